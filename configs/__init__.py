@@ -1,0 +1,1 @@
+"""The packaged task and agent files."""

@@ -1,0 +1,1 @@
+"""Asymmetric actor-critic PPO on TorchRL, and the commands around it."""

@@ -1,0 +1,1 @@
+"""Wheel-legged driving tasks. Importing this package only registers them with Gymnasium."""

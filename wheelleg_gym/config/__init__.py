@@ -1,0 +1,1 @@
+"""Reading YAML settings into typed objects."""

@@ -1,0 +1,1 @@
+"""The task behind the Gymnasium, TorchRL and Isaac Lab interfaces."""

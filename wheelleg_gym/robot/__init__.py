@@ -1,0 +1,1 @@
+"""Robots: from a URDF to the one model that every simulator is built from."""

@@ -1,0 +1,1 @@
+"""The task: actions, terminations, rewards, curricula, resets, commands and observations."""

@@ -1,0 +1,1 @@
+"""Terrain: generated once, shared by every simulator."""
