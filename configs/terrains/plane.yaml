@@ -1,0 +1,3 @@
+# Endless level ground.
+terrain:
+  kinds: []
