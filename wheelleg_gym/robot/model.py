@@ -1,6 +1,6 @@
 """A robot as a floating base and a tree of revolute joints. SI units; poses are 4x4 matrices."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -17,12 +17,24 @@ class Shape:
 
 
 @dataclass(frozen=True, eq=False)
+class Visual:
+    """What a viewer draws. A mesh's file may be absent, as on another machine: draw the link's colliders then."""
+
+    kind: Literal["box", "cylinder", "sphere", "mesh"]
+    pose: np.ndarray  # in the link frame
+    half_size: np.ndarray  # (3,): as for a Shape; for a mesh, its scale
+    path: str = ""  # of a mesh's file
+    colour: tuple[float, ...] | None = None  # RGBA in 0..1
+
+
+@dataclass(frozen=True, eq=False)
 class Link:
     name: str
     mass: float
     com: np.ndarray  # (3,), link frame
     inertia: np.ndarray  # (3, 3), about the centre of mass, link axes
     shapes: tuple[Shape, ...] = ()
+    visuals: tuple[Visual, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +72,12 @@ class RobotModel:
     links: tuple[Link, ...]
     joints: tuple[Joint, ...]
     wheels: tuple[Wheel, ...] = ()
+    base_rpy: np.ndarray = field(default_factory=lambda: np.zeros(3))  # the URDF root's axes, seen from the base
+    notes: tuple[str, ...] = ()  # what reading the URDF repaired or left out
+
+    @cached_property
+    def joint_names(self) -> tuple[str, ...]:
+        return tuple(joint.name for joint in self.joints)
 
     @cached_property
     def chains(self) -> tuple[tuple[int, ...], ...]:
