@@ -1,0 +1,86 @@
+"""Replaying plain functions as CUDA graphs."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Generic, TypeVar
+
+import torch
+import warp as wp
+
+T = TypeVar("T")
+
+
+class Graphed(Generic[T]):
+    """Calls a function without arguments: eagerly on a CPU, and as one CUDA graph on a GPU.
+
+    Every call does the function's work exactly once. The first `warmup` calls run eagerly, so that kernels compile
+    and lazy state is allocated; the next is recorded and then replayed. From then on no Python in the function runs.
+    So it must keep its state in tensors that it updates in place, never wait for the GPU, and draw only from the
+    default generator or from `generators`. Each replay returns the same tensors, overwritten.
+    """
+
+    def __init__(
+        self,
+        function: Callable[[], T],
+        device: torch.device | str,
+        generators: Iterable[torch.Generator] = (),
+        *,
+        enabled: bool = True,
+        warmup: int = 2,
+    ) -> None:
+        self._function = function
+        self._device = torch.device(device)
+        self._generators = tuple(generators)
+        self._warmup = warmup
+        self._stream = torch.cuda.Stream(self._device) if enabled and self._device.type == "cuda" else None
+        self.invalidate()
+
+    @property
+    def captured(self) -> bool:
+        return self._graph is not None
+
+    def invalidate(self) -> None:
+        """Record afresh, after a Python value that the function reads has changed or a tensor was replaced."""
+        self._graph: torch.cuda.CUDAGraph | None = None
+        self._eager_calls = 0
+
+    def __call__(self) -> T:
+        if self._stream is None or torch.cuda.is_current_stream_capturing():  # the latter: inside another graph
+            return self._function()
+        if self._graph is None:
+            if self._eager_calls < self._warmup:
+                self._eager_calls += 1
+                with _working_on(self._stream):
+                    return self._function()
+            self._graph = self._record(self._stream)
+        self._graph.replay()
+        return self._result
+
+    def _record(self, stream: torch.cuda.Stream) -> torch.cuda.CUDAGraph:
+        graph = torch.cuda.CUDAGraph()
+        for generator in self._generators:
+            graph.register_generator_state(generator)
+        # "thread_local" lets other threads (NCCL's watchdog, a viewer) use CUDA meanwhile.
+        with _working_on(stream), torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+            self._result = self._function()
+        return graph
+
+
+@cache
+def warp_stream(stream: torch.cuda.Stream) -> wp.Stream:
+    """Warp's handle on a torch stream. There is one for each, because dropping a handle unregisters the stream."""
+    wp.init()
+    return wp.stream_from_torch(stream)
+
+
+@contextmanager
+def _working_on(stream: torch.cuda.Stream) -> Iterator[None]:
+    """Send torch's and Warp's work to a side stream, in order with the work before and after it."""
+    outer = torch.cuda.current_stream(stream.device)
+    stream.wait_stream(outer)
+    try:
+        with torch.cuda.stream(stream), wp.ScopedStream(warp_stream(stream), sync_enter=False):
+            yield
+    finally:
+        outer.wait_stream(stream)

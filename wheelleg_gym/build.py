@@ -1,0 +1,155 @@
+"""From a task id or file to a running task."""
+
+import importlib.util
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import torch
+
+from wheelleg_gym.config import loader
+from wheelleg_gym.config.extensions import named_modules
+from wheelleg_gym.config.validation import suggest, validate
+from wheelleg_gym.errors import InputError
+from wheelleg_gym.registry import ALIASES, task_files
+from wheelleg_gym.resources import check_capacity, choose_device
+from wheelleg_gym.robot.assembly import assemble_robot
+from wheelleg_gym.robot.model import Robot, RobotModel
+from wheelleg_gym.robot.storage import model_from_dict, model_to_dict
+from wheelleg_gym.robot.urdf import load_model
+from wheelleg_gym.sim.config import Backend
+from wheelleg_gym.sim.protocol import Scene, Simulator
+from wheelleg_gym.task.config import TaskConfig
+from wheelleg_gym.task.task import Task
+from wheelleg_gym.terrain.generator import generate_terrain
+from wheelleg_gym.terrain.model import Terrain
+
+# Robot settings that act on a parsed model, so that changing them needs no URDF.
+_ASSEMBLY_SETTINGS = {"actuators", "default_joint_pos", "joint_signs", "root_height"}
+
+
+@dataclass(frozen=True, eq=False)
+class TaskSpec:
+    """A task's settings together with what its files held, so that it can be rebuilt without them."""
+
+    name: str
+    config: TaskConfig
+    model: RobotModel
+    height_maps: Mapping[str, np.ndarray] = field(default_factory=dict)  # by the path in the settings
+
+    @cached_property
+    def robot(self) -> Robot:
+        return assemble_robot(self.model, self.config.robot)
+
+    @cached_property
+    def terrain(self) -> Terrain:
+        return generate_terrain(self.config.terrain)
+
+    @property
+    def modules(self) -> set[str]:
+        """The user's modules that running this task imports."""
+        return _modules_in(loader.to_plain(self.config))
+
+    def with_overrides(self, overrides: loader.Overrides | None) -> "TaskSpec":
+        if not overrides:
+            return self
+        config = loader.with_overrides(self.config, overrides)
+        changed = {key.partition(".")[0] for key in loader.diff_settings(self.config.robot, config.robot)}
+        model = self.model if changed <= _ASSEMBLY_SETTINGS else load_model(config.robot)
+        return TaskSpec(self.name, config, model, self.height_maps)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values and tensors, which `torch.load(weights_only=True)` accepts."""
+        return {
+            "name": self.name,
+            "config": loader.to_plain(self.config),
+            "model": model_to_dict(self.model),
+            "height_maps": {path: torch.tensor(heights) for path, heights in self.height_maps.items()},
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any], allowed_modules: Iterable[str] = ()) -> "TaskSpec":
+        """Rebuild a saved task. Importing runs code, so each module that it names must be in `allowed_modules`."""
+        try:
+            spec = cls(
+                name=str(data["name"]),
+                config=validate(TaskConfig, json.loads(json.dumps(data["config"]))),
+                model=model_from_dict(data["model"]),
+                height_maps={path: heights.cpu().numpy() for path, heights in data["height_maps"].items()},
+            )
+        except InputError:
+            raise
+        except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"the saved task is damaged ({type(error).__name__}: {error})") from None
+        if unknown := sorted(spec.modules - set(allowed_modules)):
+            raise InputError(
+                f"the saved task runs code from {', '.join(unknown)}; if you trust that code, "
+                f"give the task's YAML file with --task, or pass --allow_module {' '.join(unknown)}"
+            )
+        return spec
+
+
+def load_task(id_or_path: str | Path, overrides: loader.Overrides | None = None) -> TaskSpec:
+    path = loader.find_file(id_or_path)
+    config = loader.load_settings(TaskConfig, path, overrides)
+    given = str(id_or_path).removeprefix("wheelleg_gym:")
+    name = ALIASES.get(given, given) if given in task_files else path.stem
+    return TaskSpec(name, config, load_model(config.robot))
+
+
+def make_scene(spec: TaskSpec, num_envs: int, device: str | torch.device | None = None) -> Scene:
+    chosen = choose_device(device)
+    check_capacity(num_envs, len(spec.model.links), chosen)
+    return Scene(spec.robot, spec.terrain, spec.config.sim, int(num_envs), chosen, spec.config.track_links)
+
+
+def check_backend(backend: str) -> None:
+    """Refuse a simulator that is unknown or not installed."""
+    if backend not in get_args(Backend):
+        raise InputError(f"unknown backend {backend!r}; {suggest(str(backend), get_args(Backend))}")
+    if backend == "isaaclab" and importlib.util.find_spec("isaaclab") is None:
+        raise InputError(
+            "the isaaclab backend is not installed; under Python 3.12, "
+            'run pip install ".[isaaclab]" in the wheelleg-gym checkout'
+        )
+
+
+def make_simulator(scene: Scene, backend: str = "builtin") -> Simulator:
+    """Each engine is imported only when it is asked for."""
+    check_backend(backend)
+    if backend == "mujoco":
+        from wheelleg_gym.sim.mujoco.simulator import MujocoSimulator
+
+        return MujocoSimulator(scene)
+    if backend == "isaaclab":
+        from wheelleg_gym.sim.isaaclab.simulator import IsaacLabSimulator
+
+        return IsaacLabSimulator(scene)
+    from wheelleg_gym.sim.builtin.simulator import BuiltinSimulator
+
+    return BuiltinSimulator(scene)
+
+
+def make_task(
+    spec: TaskSpec,
+    num_envs: int,
+    backend: str = "builtin",
+    device: str | torch.device | None = None,
+    seed: int = 0,
+    evaluation: bool = False,
+) -> Task:
+    check_backend(backend)
+    sim = make_simulator(make_scene(spec, num_envs, device), backend)
+    try:
+        return Task(spec.config, sim, seed, evaluation)
+    except BaseException:
+        sim.close()  # Isaac Lab allows only one open scene
+        raise
+
+
+def _modules_in(config: dict[str, Any]) -> set[str]:
+    return named_modules([section for key, section in config.items() if key != "robot"])
