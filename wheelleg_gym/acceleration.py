@@ -50,9 +50,10 @@ class Graphed(Generic[T]):
             return self._function()
         if self._graph is None:
             if self._eager_calls < self._warmup:
-                self._eager_calls += 1
                 with _working_on(self._stream):
-                    return self._function()
+                    result = self._function()
+                self._eager_calls += 1
+                return result
             self._graph = self._record(self._stream)
         self._graph.replay()
         return self._result

@@ -1,9 +1,8 @@
 """From a task id or file to a running task."""
 
 import importlib.util
-import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
@@ -13,7 +12,7 @@ import torch
 
 from wheelleg_gym.config import loader
 from wheelleg_gym.config.extensions import named_modules
-from wheelleg_gym.config.validation import suggest, validate
+from wheelleg_gym.config.validation import check_choice, validate
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.registry import ALIASES, task_files
 from wheelleg_gym.resources import check_capacity, choose_device
@@ -25,7 +24,9 @@ from wheelleg_gym.sim.config import Backend
 from wheelleg_gym.sim.protocol import Scene, Simulator
 from wheelleg_gym.task.config import TaskConfig
 from wheelleg_gym.task.task import Task
+from wheelleg_gym.terrain.config import HeightMap
 from wheelleg_gym.terrain.generator import generate_terrain
+from wheelleg_gym.terrain.height_maps import read_height_maps
 from wheelleg_gym.terrain.model import Terrain
 
 # Robot settings that act on a parsed model, so that changing them needs no URDF.
@@ -39,7 +40,7 @@ class TaskSpec:
     name: str
     config: TaskConfig
     model: RobotModel
-    height_maps: Mapping[str, np.ndarray] = field(default_factory=dict)  # by the path in the settings
+    height_maps: Mapping[str, np.ndarray]  # by the path in the settings
 
     @cached_property
     def robot(self) -> Robot:
@@ -47,12 +48,12 @@ class TaskSpec:
 
     @cached_property
     def terrain(self) -> Terrain:
-        return generate_terrain(self.config.terrain)
+        return generate_terrain(self.config.terrain, self.height_maps)
 
     @property
     def modules(self) -> set[str]:
         """The user's modules that running this task imports."""
-        return _modules_in(loader.to_plain(self.config))
+        return named_modules([value for key, value in loader.to_plain(self.config).items() if key != "robot"])
 
     def with_overrides(self, overrides: loader.Overrides | None) -> "TaskSpec":
         if not overrides:
@@ -60,7 +61,7 @@ class TaskSpec:
         config = loader.with_overrides(self.config, overrides)
         changed = {key.partition(".")[0] for key in loader.diff_settings(self.config.robot, config.robot)}
         model = self.model if changed <= _ASSEMBLY_SETTINGS else load_model(config.robot)
-        return TaskSpec(self.name, config, model, self.height_maps)
+        return TaskSpec(self.name, config, model, _height_maps(config, self.height_maps))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values and tensors, which `torch.load(weights_only=True)` accepts."""
@@ -75,12 +76,9 @@ class TaskSpec:
     def from_dict(cls, data: Mapping[str, Any], allowed_modules: Iterable[str] = ()) -> "TaskSpec":
         """Rebuild a saved task. Importing runs code, so each module that it names must be in `allowed_modules`."""
         try:
-            spec = cls(
-                name=str(data["name"]),
-                config=validate(TaskConfig, json.loads(json.dumps(data["config"]))),
-                model=model_from_dict(data["model"]),
-                height_maps={path: heights.cpu().numpy() for path, heights in data["height_maps"].items()},
-            )
+            config = validate(TaskConfig, data["config"])
+            height_maps = {file: data["height_maps"][file].cpu().numpy() for file in _height_map_files(config)}
+            spec = cls(str(data["name"]), config, model_from_dict(data["model"]), height_maps)
         except InputError:
             raise
         except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
@@ -88,7 +86,7 @@ class TaskSpec:
         if unknown := sorted(spec.modules - set(allowed_modules)):
             raise InputError(
                 f"the saved task runs code from {', '.join(unknown)}; if you trust that code, "
-                f"give the task's YAML file with --task, or pass --allow_module {' '.join(unknown)}"
+                f"give the task's YAML file with --task, or pass --allow_module {' --allow_module '.join(unknown)}"
             )
         return spec
 
@@ -98,7 +96,7 @@ def load_task(id_or_path: str | Path, overrides: loader.Overrides | None = None)
     config = loader.load_settings(TaskConfig, path, overrides)
     given = str(id_or_path).removeprefix("wheelleg_gym:")
     name = ALIASES.get(given, given) if given in task_files else path.stem
-    return TaskSpec(name, config, load_model(config.robot))
+    return TaskSpec(name, config, load_model(config.robot), read_height_maps(config.terrain))
 
 
 def make_scene(spec: TaskSpec, num_envs: int, device: str | torch.device | None = None) -> Scene:
@@ -109,8 +107,7 @@ def make_scene(spec: TaskSpec, num_envs: int, device: str | torch.device | None 
 
 def check_backend(backend: str) -> None:
     """Refuse a simulator that is unknown or not installed."""
-    if backend not in get_args(Backend):
-        raise InputError(f"unknown backend {backend!r}; {suggest(str(backend), get_args(Backend))}")
+    check_choice("backend", backend, get_args(Backend))
     if backend == "isaaclab" and importlib.util.find_spec("isaaclab") is None:
         raise InputError(
             "the isaaclab backend is not installed; under Python 3.12, "
@@ -126,9 +123,9 @@ def make_simulator(scene: Scene, backend: str = "builtin") -> Simulator:
 
         return MujocoSimulator(scene)
     if backend == "isaaclab":
-        from wheelleg_gym.sim.isaaclab.simulator import IsaacLabSimulator
+        from wheelleg_gym.sim.isaaclab.launch import open_simulator
 
-        return IsaacLabSimulator(scene)
+        return open_simulator(scene)
     from wheelleg_gym.sim.builtin.simulator import BuiltinSimulator
 
     return BuiltinSimulator(scene)
@@ -143,6 +140,8 @@ def make_task(
     evaluation: bool = False,
 ) -> Task:
     check_backend(backend)
+    if device is None and backend == "mujoco":  # its physics runs there
+        device = "cpu"
     sim = make_simulator(make_scene(spec, num_envs, device), backend)
     try:
         return Task(spec.config, sim, seed, evaluation)
@@ -151,5 +150,10 @@ def make_task(
         raise
 
 
-def _modules_in(config: dict[str, Any]) -> set[str]:
-    return named_modules([section for key, section in config.items() if key != "robot"])
+def _height_map_files(config: TaskConfig) -> list[str]:
+    return [kind.file for kind in config.terrain.kinds if isinstance(kind, HeightMap)]
+
+
+def _height_maps(config: TaskConfig, known: Mapping[str, np.ndarray]) -> Mapping[str, np.ndarray]:
+    files = _height_map_files(config)
+    return {file: known[file] for file in files} if known.keys() >= set(files) else read_height_maps(config.terrain)

@@ -33,24 +33,25 @@ def register_task(task_id: str, yaml: str | Path) -> None:
     if task_id in gymnasium.registry:
         raise InputError(f"the id {task_id} is taken; choose another name or version")
     try:
-        _register(task_id, path)
+        _register(task_id, path, task=str(path))  # a path also means something in a worker process
     except gymnasium.error.Error:
         raise InputError(f"{task_id!r} cannot be a Gymnasium id; write one such as MyRobot-Flat-v0") from None
 
 
 def register_packaged_tasks() -> None:
     for task_id, stem in PACKAGED_TASKS.items():
-        _register(task_id, CONFIG_FOLDER / "tasks" / f"{stem}.yaml")
+        _register(task_id, CONFIG_FOLDER / "tasks" / f"{stem}.yaml", task_id)
     for alias, task_id in ALIASES.items():
-        _register(alias, task_files[task_id])
+        _register(alias, task_files[task_id], task_id)
 
 
-def _register(task_id: str, path: Path) -> None:
+def _register(task_id: str, path: Path, task: str) -> None:
     gymnasium.register(
         task_id,
         entry_point="wheelleg_gym.envs.single:WheelLegEnv",
         vector_entry_point="wheelleg_gym.envs.vector:WheelLegVectorEnv",
         order_enforce=False,  # the environments check this themselves
-        kwargs={"task": task_id},
+        disable_env_checker=True,  # it rejects torch output
+        kwargs={"task": task},
     )
     task_files[task_id] = path

@@ -22,6 +22,8 @@ def resolve(reference: str) -> Callable[..., Any]:
     if not match:
         raise InputError(f"{reference!r} does not name a function; write module:function, such as my_rewards:lean")
     module_name, name = match.groups()
+    if module_name.endswith(".py"):
+        raise InputError(f"{reference!r} names a file; write the module without .py: {module_name[:-3]}:{name}")
     function = getattr(_import(module_name), name, None)
     if not callable(function):
         raise InputError(f"the module {module_name} has no function {name!r}; define it or correct the name")

@@ -14,7 +14,7 @@ from wheelleg_gym.errors import InputError
 from wheelleg_gym.registry import CONFIG_FOLDER, task_files
 
 MAX_FILES = 64
-PATH_SUFFIXES = (".urdf", ".xacro", ".npy")
+PATH_SUFFIXES = (".urdf", ".xacro", ".npy", ".yaml", ".yml")
 
 Overrides = Mapping[str, Any]
 
@@ -161,7 +161,7 @@ def _anchor_paths(value: Any, folder: Path, key: Any = None) -> Any:
     if isinstance(value, list | tuple):
         return [_anchor_paths(item, folder, key) for item in value]
     is_path = isinstance(value, Path) or (
-        isinstance(value, str) and "://" not in value and (key == "urdf" or value.lower().endswith(PATH_SUFFIXES))
+        isinstance(value, str) and "://" not in value and (key in ("urdf", "file") or value.lower().endswith(PATH_SUFFIXES))
     )
     return os.path.normpath(folder / os.path.expanduser(value)) if is_path else value
 

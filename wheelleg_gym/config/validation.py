@@ -23,6 +23,11 @@ def validate(cls: type[S], data: Any) -> S:
     raise InputError(" ".join(_describe(cls, data, first).split()))
 
 
+def check_choice(name: str, value: Any, choices: Iterable[str]) -> None:
+    if value not in (choices := list(choices)):
+        raise InputError(f"unknown {name} {value!r}; {suggest(str(value), choices)}")
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The end of an error message: the nearest choice, or else all of them."""
     choices = list(dict.fromkeys(choices))
@@ -44,6 +49,12 @@ def _describe(cls: type[BaseModel], data: Any, problem: ErrorDetails) -> str:
         return f"{path} is missing; give it a value, or extend a file that does"
     if kind in ("value_error", "assertion_error"):
         message = problem["msg"].partition(", ")[2]
+    elif kind == "union_tag_invalid":
+        context = {name: str(value).replace("'", "") for name, value in problem["ctx"].items()}
+        choices = context["expected_tags"].split(", ")
+        message = f"unknown {context['discriminator']} {context['tag']!r}; {suggest(context['tag'], choices)}"
+    elif kind == "union_tag_not_found":
+        message = f"needs the key {problem['ctx']['discriminator']}"
     elif given is None:
         message = "has no value; give it one or remove the key (is the file cut short?)"
     elif kind in ("model_type", "dict_type", "model_attributes_type"):

@@ -10,12 +10,19 @@ from ruamel.yaml import YAML
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.representer import SafeRepresenter
 
 from wheelleg_gym.errors import InputError
 
 MAX_FILE_BYTES = 256 * 1024
 MAX_VALUES = 50_000
 MAX_DEPTH = 32
+
+
+class _Representer(SafeRepresenter):
+    def represent_sequence(self, tag: Any, sequence: Any, flow_style: Any = None) -> SequenceNode:
+        """Write ranges and lists of names on one line, as people do."""
+        return super().represent_sequence(tag, sequence, not any(isinstance(item, dict) for item in sequence))
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -39,7 +46,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def parse_yaml(text: str, source: str) -> Any:
     """Plain data from YAML text. `source` names the text in errors."""
-    text = _without_tabs(text, source)
+    text = _with_plain_spaces(text, source)
     try:
         with warnings.catch_warnings(action="ignore"):  # such as a reused anchor, which YAML allows
             reader = _reader()
@@ -61,6 +68,7 @@ def parse_yaml(text: str, source: str) -> Any:
 
 def format_yaml(data: Any) -> str:
     writer = YAML(typ="safe", pure=True)
+    writer.Representer = _Representer
     writer.default_flow_style = False
     writer.width = 120
     writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]  # order sets the action order
@@ -75,12 +83,12 @@ def _reader() -> YAML:
     return reader
 
 
-def _without_tabs(text: str, source: str) -> str:
-    """YAML allows tabs between values, but the parser stumbles on some. Tabs that indent have no defined width."""
+def _with_plain_spaces(text: str, source: str) -> str:
+    """Read tabs between values, and the no-break spaces of pasted text, as spaces. A tab that indents has no width."""
     if indented := re.search(r"^ *\t[ \t]*(- |[^\s#][^#\n]*:(\s|$))", text, re.MULTILINE):
         line = text.count("\n", 0, indented.start()) + 1
         raise InputError(f"{source}, line {line}: indented with a tab; indent with spaces")
-    return text.replace("\t", " ")
+    return text.replace("\t", " ").replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _check_size(root: Node, source: str) -> None:

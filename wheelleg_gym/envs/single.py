@@ -1,0 +1,44 @@
+"""One robot as a `gymnasium.Env`."""
+
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+from wheelleg_gym.build import TaskSpec
+from wheelleg_gym.envs.driver import RENDER_MODES, Commandable, TaskDriver
+
+
+class WheelLegEnv(Commandable, gymnasium.Env):
+    """Observations are the policy's; `info["critic_obs"]` has the critic's. The keywords are `TaskDriver`'s."""
+
+    metadata = {"render_modes": RENDER_MODES}  # noqa: RUF012
+
+    def __init__(self, task: str | Path | TaskSpec, **keywords: Any) -> None:
+        self.driver = TaskDriver(task, 1, "disabled", **keywords)
+        self.task = self.driver.task
+        self.action_space, self.observation_space, self.critic_observation_space = self.driver.spaces()
+        self.metadata = self.driver.metadata()
+        self.render_mode = self.driver.render_mode
+        self._action_shape = (self.task.num_actions,)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.driver.reset(seed)
+        return self._observation()
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self.driver.step(action, self._action_shape)
+        output = self.task.output
+        observation, info = self._observation()
+        return observation, output.reward.item(), bool(output.terminated), bool(output.truncated), info
+
+    def render(self) -> Any:
+        return self.driver.render()
+
+    def close(self) -> None:
+        self.driver.close()
+
+    def _observation(self) -> tuple[Any, dict[str, Any]]:
+        output, export = self.task.output, self.driver.export
+        return export(output.policy_obs)[0], {"critic_obs": export(output.critic_obs)[0]}

@@ -1,0 +1,89 @@
+"""Many robots in one simulator, as a `gymnasium.vector.VectorEnv`."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from wheelleg_gym.build import TaskSpec
+from wheelleg_gym.config.validation import check_choice
+from wheelleg_gym.envs.driver import RENDER_MODES, Commandable, TaskDriver
+from wheelleg_gym.errors import InputError
+
+_MODES = {name: mode for mode in AutoresetMode for name in (mode.name.lower(), mode.value)}
+
+
+class WheelLegVectorEnv(Commandable, VectorEnv):
+    """Observations are the policy's; `info["critic_obs"]` has the critic's. The other keywords are `TaskDriver`'s."""
+
+    metadata = {"render_modes": RENDER_MODES, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+
+    def __init__(
+        self,
+        task: str | Path | TaskSpec,
+        num_envs: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **keywords: Any,
+    ) -> None:
+        if not isinstance(autoreset_mode, AutoresetMode):
+            check_choice("autoreset_mode", autoreset_mode, _MODES)
+            autoreset_mode = _MODES[autoreset_mode]
+        self.autoreset_mode = autoreset_mode
+        self.driver = TaskDriver(task, num_envs, autoreset_mode.name.lower(), **keywords)
+        self.task = self.driver.task
+        self.num_envs = self.task.num_envs
+        action_space, observation_space, self.single_critic_observation_space = self.driver.spaces()
+        self.single_action_space, self.single_observation_space = action_space, observation_space
+        self.action_space = batch_space(action_space, self.num_envs)
+        self.observation_space = batch_space(observation_space, self.num_envs)
+        self.metadata = self.driver.metadata() | {"autoreset_mode": autoreset_mode}
+        self.render_mode = self.driver.render_mode
+        self._action_shape = (self.num_envs, self.task.num_actions)
+        self._everyone = torch.ones(self.num_envs, dtype=torch.bool, device=self.task.device)
+
+    def reset(
+        self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """Reset every robot, or those in `options["reset_mask"]`."""
+        if isinstance(seed, list | tuple):
+            seed = self._joint_seed(seed)
+        super().reset(seed=seed)
+        self.driver.reset(seed, (options or {}).get("reset_mask"))
+        return self._observation()
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        self.driver.step(actions, self._action_shape)
+        output, export = self.task.output, self.driver.export
+        observation, info = self._observation()
+        # With torch output the entries are always there: asking whether a robot finished would wait for the GPU.
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and (self.driver.output == "torch" or output.done.any()):
+            done = export(output.done)
+            info["final_obs"] = export(output.final_policy_obs)
+            info["final_info"] = {"critic_obs": export(output.final_critic_obs), "_critic_obs": done}
+            info["_final_obs"] = info["_final_info"] = done
+        return observation, export(output.reward), export(output.terminated), export(output.truncated), info
+
+    def render(self) -> Any:
+        """One picture of the shared scene, in a tuple as the vector API has it."""
+        frame = self.driver.render()
+        return None if frame is None else (frame,)
+
+    def close_extras(self, **kwargs: Any) -> None:
+        if hasattr(self, "driver"):  # Gymnasium also closes an environment whose construction failed
+            self.driver.close()
+
+    def _observation(self) -> tuple[Any, dict[str, Any]]:
+        output, export = self.task.output, self.driver.export
+        info = {"critic_obs": export(output.critic_obs), "_critic_obs": export(self._everyone)}
+        return export(output.policy_obs), info
+
+    def _joint_seed(self, seeds: list[int]) -> int | None:
+        """The robots share one random stream, so a seed for each becomes a seed for all."""
+        if len(seeds) == self.num_envs and all(seed is None for seed in seeds):
+            return None
+        if len(seeds) != self.num_envs or not all(isinstance(seed, int) and seed >= 0 for seed in seeds):
+            raise InputError(f"seed must be one whole number from 0 up, or a list of {self.num_envs} of them")
+        return int(np.random.SeedSequence(seeds).generate_state(1, np.uint64)[0])
