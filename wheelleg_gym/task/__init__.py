@@ -1,1 +1,1 @@
-"""The task: actions, terminations, rewards, curricula, resets, commands and observations."""
+"""The task: actions, terminations, rewards, curricula, resets, commands and observations, for any simulator."""

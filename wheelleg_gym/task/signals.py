@@ -1,0 +1,183 @@
+"""What a reward, termination or observation can read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.linalg import vector_norm
+
+from wheelleg_gym.sim.protocol import RobotState
+from wheelleg_gym.task.layout import Layout
+
+GROUND_PATCH = [(x, y) for y in (-0.05, 0.0, 0.05) for x in (-0.05, 0.0, 0.05)]  # m, round the base, yaw-aligned
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    """The task's live tensors and constants."""
+
+    state: RobotState
+    layout: Layout
+    dt: float  # s, the control period
+    max_episode_length: int
+    map_half_extent: Tensor  # (2,), infinite for a plane
+    command: Tensor  # (N, 3): forward speed, sideways speed, yaw rate
+    action: Tensor  # (N, actions), clipped
+    previous_action: Tensor
+    episode_length: Tensor  # (N,) int64
+    terminated: Tensor  # (N,) bool; rewards see this step's
+    heights: Tensor  # (N, points), of the terrain: under GROUND_PATCH, then under the scan
+    scan_offset: float
+
+
+def _shared(compute: Callable[["Signals"], Tensor]) -> Any:
+    """A property computed at most once. On Python 3.11 `cached_property` takes a lock, which stops tracing."""
+    name = compute.__name__
+
+    def read(self: "Signals") -> Tensor:
+        if name not in self.known:
+            self.known[name] = compute(self)
+        return self.known[name]
+
+    return property(read, doc=compute.__doc__)
+
+
+class Signals:
+    """One instant of every robot: the sources, and quantities derived from them. Terms must not write to any."""
+
+    def __init__(self, sources: Sources) -> None:
+        self.sources = sources
+        self.state = sources.state
+        self.layout = sources.layout
+        self.command = sources.command
+        self.action = sources.action
+        self.previous_action = sources.previous_action
+        self.episode_length = sources.episode_length
+        self.dt = sources.dt
+        self.known: dict[str, Tensor] = {}
+
+    @_shared
+    def roll(self) -> Tensor:
+        _, y, z = self.state.gravity_b.neg().unbind(1)
+        return torch.atan2(y, z)
+
+    @_shared
+    def pitch(self) -> Tensor:
+        return self.state.gravity_b[:, 0].clamp(-1.0, 1.0).asin()
+
+    @_shared
+    def uprightness(self) -> Tensor:
+        """The cosine of the tilt."""
+        return self.state.gravity_b[:, 2].neg()
+
+    @_shared
+    def upright_gate(self) -> Tensor:
+        return self.uprightness.clamp(0.0, 0.7) / 0.7
+
+    @_shared
+    def planar_velocity(self) -> Tensor:
+        return self.state.root_lin_vel_b[:, :2]
+
+    @_shared
+    def planar_speed(self) -> Tensor:
+        return vector_norm(self.planar_velocity, dim=1)
+
+    @_shared
+    def command_velocity(self) -> Tensor:
+        return self.command[:, :2]
+
+    @_shared
+    def command_speed(self) -> Tensor:
+        return vector_norm(self.command_velocity, dim=1)
+
+    @_shared
+    def command_yaw_rate(self) -> Tensor:
+        return self.command[:, 2]
+
+    @_shared
+    def command_turn_speed(self) -> Tensor:
+        return self.command_yaw_rate.abs()
+
+    @_shared
+    def command_norm(self) -> Tensor:
+        return vector_norm(self.command, dim=1)
+
+    @_shared
+    def speed_error(self) -> Tensor:
+        return vector_norm(self.command_velocity - self.planar_velocity, dim=1)
+
+    @_shared
+    def yaw_rate_error(self) -> Tensor:
+        return (self.command_yaw_rate - self.state.root_ang_vel_b[:, 2]).abs()
+
+    @_shared
+    def speed_along_command(self) -> Tensor:
+        """0 where no speed is commanded."""
+        return (self.planar_velocity * self.command_velocity).sum(1) / self.command_speed.clamp(min=1e-9)
+
+    @_shared
+    def joint_offset(self) -> Tensor:
+        """(N, joints), from the default pose."""
+        return self.state.joint_pos - self.layout.default_joint_pos
+
+    @_shared
+    def base_height(self) -> Tensor:
+        """Above the mean of the ground under the base."""
+        return self.state.root_pos_w[:, 2] - self.sources.heights[:, : len(GROUND_PATCH)].mean(1)
+
+    @_shared
+    def touchdown(self) -> Tensor:
+        """(N, wheels) bool: the contact began within this control step."""
+        return self._began_this_step(self.state.contact_time)
+
+    @_shared
+    def liftoff(self) -> Tensor:
+        return self._began_this_step(self.state.air_time)
+
+    @_shared
+    def wheel_pos_w(self) -> Tensor:
+        """(N, wheels, 3), of the centres."""
+        links = self.layout.wheel_links
+        return self.state.link_pos_w[:, links] + rotate(self.state.link_quat_w[:, links], self.layout.wheel_centres)
+
+    @_shared
+    def wheel_pos_b(self) -> Tensor:
+        return self._to_base_axes(self.wheel_pos_w - self.state.root_pos_w[:, None])
+
+    @_shared
+    def wheel_vel_b(self) -> Tensor:
+        """(N, wheels, 3), relative to the base."""
+        velocity_b = self._to_base_axes(self.state.link_lin_vel_w[:, self.layout.wheel_links])
+        return velocity_b - self.state.root_lin_vel_b[:, None]
+
+    def moving(self, command_threshold: float, speed_threshold: float) -> Tensor:
+        return (self.command_norm > command_threshold) | (self.planar_speed > speed_threshold)
+
+    def _began_this_step(self, timer: Tensor) -> Tensor:
+        elapsed = timer[:, self.layout.wheel_links]
+        return (elapsed > 0.0) & (elapsed < self.dt * 1.001)  # the timers are sums of rounded substeps
+
+    def _to_base_axes(self, vectors_w: Tensor) -> Tensor:
+        quat = self.state.root_quat_w[:, None]
+        return rotate(torch.cat([-quat[..., :3], quat[..., 3:]], dim=-1), vectors_w)
+
+
+def rotate(quat: Tensor, vectors: Tensor) -> Tensor:
+    axis, vectors = torch.broadcast_tensors(quat[..., :3], vectors)
+    twice = 2.0 * torch.linalg.cross(axis, vectors)
+    return vectors + quat[..., 3:] * twice + torch.linalg.cross(axis, twice)
+
+
+def yaw_of(quat: Tensor) -> Tensor:
+    x, y, z, w = quat.unbind(1)
+    return torch.atan2(torch.addcmul(w * z, x, y), 0.5 - torch.addcmul(y * y, z, z))
+
+
+def quat_from_rpy(angles: Tensor) -> Tensor:
+    """Rz(yaw) Ry(pitch) Rx(roll), for (N, 3) angles."""
+    half = 0.5 * angles
+    (cr, cp, cy), (sr, sp, sy) = half.cos().unbind(1), half.sin().unbind(1)
+    cc, ss, sc, cs = cr * cp, sr * sp, sr * cp, cr * sp
+    return torch.stack([sc * cy - cs * sy, cs * cy + sc * sy, cc * sy - ss * cy, cc * cy + ss * sy], dim=1)
