@@ -16,7 +16,7 @@ def assemble_robot(model: RobotModel, config: RobotConfig) -> Robot:
     undriven = [index for index in match_names([".*"], model.joint_names, "robot.urdf") if index not in groups]
     order = [*groups, *undriven]
     signs = joint_signs(model, config)
-    model = _reordered(_signed(model, signs), order)
+    model = _reordered(signed_model(model, signs), order)
     pose = _default_pose(model, config)
     return Robot(
         model=model,
@@ -61,7 +61,7 @@ def _group_of_each_joint(model: RobotModel, config: RobotConfig) -> dict[int, st
     return groups
 
 
-def _signed(model: RobotModel, signs: np.ndarray) -> RobotModel:
+def signed_model(model: RobotModel, signs: np.ndarray) -> RobotModel:
     def mirrored(joint: Joint) -> Joint:
         return replace(joint, axis=-joint.axis, lower=-joint.upper, upper=-joint.lower)
 

@@ -76,7 +76,9 @@ def revolute_joint(connection: Connection, parent: int, origin: np.ndarray) -> J
     if connection.kind == "continuous" or lower == upper == 0:  # exporters write zeros for limits left blank
         lower, upper = -np.inf, np.inf
     if lower >= upper:
-        raise fault(element, f"{name} has limits {lower:g} to {upper:g}; raise upper, or list it in robot.locked_joints")
+        raise fault(
+            element, f"{name} has limits {lower:g} to {upper:g}; raise upper, or list it in robot.locked_joints"
+        )
     return Joint(
         name,
         parent,

@@ -1,0 +1,1 @@
+"""Bringing in a new robot: what the `inspect` and `new` commands do."""
