@@ -1,0 +1,105 @@
+"""The evaluation protocol: one whole episode for each robot, with the policy's mean action and a fixed seed."""
+
+import copy
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from tqdm import trange
+
+from ppo.policy import Policy
+from wheelleg_gym.acceleration import Graphed
+from wheelleg_gym.build import make_task
+from wheelleg_gym.task.signals import Signals
+from wheelleg_gym.task.statistics import summarize
+from wheelleg_gym.task.task import Task
+
+SEED = 2**32 + 1  # training's task seeds have 32 bits
+TRACED_ROBOTS = 4
+STEPS_BETWEEN_CHECKS = 50  # asking whether every robot has finished waits for the GPU
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One robot's episode, as it stood before each step."""
+
+    level: int
+    kind: str
+    time: np.ndarray  # s
+    command_speed: np.ndarray  # m/s, forward
+    speed: np.ndarray
+    command_yaw_rate: np.ndarray  # rad/s
+    yaw_rate: np.ndarray
+    roll: np.ndarray  # rad
+    pitch: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    policy: str
+    simulator: str
+    metrics: dict[str, float]
+    episodes: dict[str, Tensor]  # one value for each episode; `summarize` takes any subset of them
+    kinds: tuple[str, ...]  # the kind of ground in each column
+    traces: list[Trace]
+
+
+def default_episodes(backend: str) -> int:
+    return 4096 if backend == "builtin" else 200
+
+
+def evaluate(
+    policy: Policy, backend: str = "builtin", episodes: int | None = None, device: str | torch.device | None = None
+) -> Evaluation:
+    task = make_task(policy.spec, episodes or default_episodes(backend), backend, device, SEED, evaluation=True)
+    traced = _spread(TRACED_ROBOTS, task.num_envs)
+    with closing(task.sim):
+        policy.check_fits(task)
+        results, samples = _run_episodes(task, copy.deepcopy(policy.actor).to(task.device), traced, backend)
+    kinds = policy.spec.terrain.column_kinds
+    traces = []
+    for index, robot in enumerate(traced):
+        length, level, column = (int(results[name][robot]) for name in ("length", "level", "column"))
+        traces.append(Trace(level, kinds[column], np.arange(length) * task.dt, *samples[:length, :, index].T))
+    return Evaluation(policy.name, backend, summarize(results), results, kinds, traces)
+
+
+@torch.no_grad()
+def _run_episodes(task: Task, actor: nn.Module, traced: list[int], label: str) -> tuple[dict[str, Tensor], np.ndarray]:
+    """Each robot's first episode, and (steps, signals, traced robots) samples."""
+    output = task.reset()
+    names = list(task.episodes.last())
+    first = torch.zeros(len(names), task.num_envs, device=task.device)
+    running = torch.ones(task.num_envs, dtype=torch.bool, device=task.device)
+    rows = torch.tensor(traced, device=task.device)
+
+    def advance() -> Tensor:
+        sample = _trace_signals(task)[:, rows]
+        task.step(actor(output.policy_obs))
+        ended = running & output.done
+        if task.batch.any(ended):
+            first.copy_(torch.where(ended, torch.stack(list(task.episodes.last().values())), first))
+            running.logical_xor_(ended)
+        return sample
+
+    step = Graphed(advance, task.device, task.generators, enabled=task.capturable)
+    samples = []
+    for index in trange(task.max_episode_length, desc=f"Evaluating in {label}", leave=False, disable=None):
+        samples.append(step().clone())
+        if index % STEPS_BETWEEN_CHECKS == 0 and not running.any():
+            break
+    return dict(zip(names, first.cpu(), strict=True)), torch.stack(samples).cpu().numpy()
+
+
+def _trace_signals(task: Task) -> Tensor:
+    """In the order of `Trace`'s fields."""
+    signals = Signals(task.sources)
+    speed, yaw_rate = signals.state.root_lin_vel_b[:, 0], signals.state.root_ang_vel_b[:, 2]
+    return torch.stack([signals.command[:, 0], speed, signals.command_yaw_rate, yaw_rate, signals.roll, signals.pitch])
+
+
+def _spread(count: int, robots: int) -> list[int]:
+    """Indices over the whole batch, and so over the whole map."""
+    return sorted(set(np.linspace(0, robots - 1, count).astype(int).tolist()))

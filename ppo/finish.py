@@ -1,0 +1,29 @@
+"""What follows the last iteration of a run."""
+
+from pathlib import Path
+
+import torch
+
+from ppo.evaluation import default_episodes, evaluate
+from ppo.policy import load_policy
+from ppo.scores import format_table
+from wheelleg_gym.build import TaskSpec
+
+FEWEST_EPISODES = 64
+MOST_CPU_EPISODES = 1024
+
+
+def finish_run(folder: Path, spec: TaskSpec, backend: str, device: torch.device) -> None:
+    """Score the run's last checkpoint, as `ppo.evaluate` would load it."""
+    policy = load_policy(folder, allowed_modules=spec.modules)
+    result = evaluate(policy, backend, _episodes(spec, backend, device), device)
+    print(format_table([result]))
+
+
+def _episodes(spec: TaskSpec, backend: str, device: torch.device) -> int:
+    """The protocol's number where that takes a moment; elsewhere few enough not to dwarf a short run."""
+    if backend != "builtin":
+        return FEWEST_EPISODES
+    if device.type == "cuda":
+        return default_episodes(backend)
+    return min(max(spec.config.num_envs, FEWEST_EPISODES), MOST_CPU_EPISODES)

@@ -1,0 +1,113 @@
+"""One PPO update, from a rollout to new weights. It runs eagerly as written, and never waits for the GPU."""
+
+from contextlib import nullcontext
+
+import torch
+from tensordict import TensorDict
+from torch import Tensor, nn
+
+from ppo.advantages import estimate_returns, make_estimator, standardize
+from ppo.config import AgentConfig
+from ppo.networks import ActorCritic
+from ppo.objective import Objective
+from ppo.optimizer import Optimizer
+from ppo.ranks import Ranks
+from ppo.rollout import Rollout
+from ppo.tuning import rows_at_once
+
+MEASURES = ("Loss/surrogate", "Loss/kl", "Loss/value_function")
+TAGS = (
+    *MEASURES,
+    "Loss/entropy",
+    "Loss/learning_rate",
+    "Policy/mean_noise_std",
+    "Faults/actor_gradient",
+    "Faults/critic_gradient",
+)
+
+
+class Learner:
+    def __init__(self, model: ActorCritic, agent: AgentConfig, ranks: Ranks, generator: torch.Generator) -> None:
+        self.model = model
+        self.optimizer = Optimizer(model, agent)
+        self._agent, self._ranks, self._generator = agent, ranks, generator
+        self._estimator = make_estimator(agent.gamma, agent.lam, ranks.device)
+        self._objective = Objective(model, agent)
+        self._actor_loss, self._critic_loss = self._objective.actor_loss, self._objective.critic_loss
+        self._control = self.optimizer.control
+        self._critic_stream = torch.cuda.Stream(ranks.device) if ranks.device.type == "cuda" else None
+
+    def compile(self, backend: str = "inductor") -> None:
+        """Fuse the small kernels round the matrix products."""
+        options = {"deterministic": True} if backend == "inductor" else None  # no choice of kernel by timing
+        compiler = torch.compile(fullgraph=True, dynamic=False, backend=backend, options=options)
+        self._actor_loss = compiler(self._actor_loss)
+        self._critic_loss = compiler(self._critic_loss)
+        self._control = compiler(self._control)
+
+    def learn(self, rollout: Rollout) -> Tensor:
+        """Returns the value of each of `TAGS`."""
+        actor, optimizer = self.model.actor, self.optimizer
+        old_scale = actor.log_std.detach().exp()
+        minibatches = self._shuffle(self._make_batch(rollout, old_scale))
+        optimizer.faults.zero_()
+        measures = [
+            self._descend(pieces, old_scale) for _ in range(self._agent.num_learning_epochs) for pieces in minibatches
+        ]
+        with torch.no_grad():
+            self._update_normalizers(rollout)
+            state = torch.stack([actor.entropy(), optimizer.rate, actor.log_std.exp().mean()])
+            return torch.cat([torch.stack(measures).mean(0), state, optimizer.faults])
+
+    def _make_batch(self, rollout: Rollout, old_scale: Tensor) -> TensorDict:
+        batch = estimate_returns(self._estimator, self.model.critic, rollout)
+        batch["advantage"] = standardize(batch["advantage"], self._ranks)
+        batch["policy_obs"], batch["critic_obs"] = rollout.policy_obs, rollout.critic_obs[:-1]
+        batch["action"], batch["old_loc"] = rollout.action, rollout.loc
+        batch["action_log_prob"] = self._objective.log_prob(rollout.loc, old_scale, rollout.action)
+        return batch.reshape(-1)
+
+    def _shuffle(self, batch: TensorDict) -> list[list[TensorDict]]:
+        """The minibatches that every epoch reuses, each in the pieces that the device takes at once."""
+        device, count = self._ranks.device, self._agent.num_mini_batches
+        size = len(batch) // count
+        order = torch.rand(len(batch), generator=self._generator, device=device).argsort(stable=True)
+        minibatches = order[: count * size].view(count, size)
+        return [[batch[rows] for rows in minibatch.split(rows_at_once(device, size))] for minibatch in minibatches]
+
+    def _descend(self, pieces: list[TensorDict], old_scale: Tensor) -> Tensor:
+        """One step on a minibatch. Returns its `MEASURES`."""
+        packed, rows = self._differentiate(pieces[0], old_scale), len(pieces[0])
+        for piece in pieces[1:]:
+            rows += len(piece)
+            packed.lerp_(self._differentiate(piece, old_scale), len(piece) / rows)
+        self._ranks.average(packed)
+        gradient, measures = packed[: -len(MEASURES)], packed[-len(MEASURES) :].clone()
+        self.optimizer.step(gradient, *self._control(gradient, measures[MEASURES.index("Loss/kl")]))
+        return measures
+
+    def _differentiate(self, batch: TensorDict, old_scale: Tensor) -> Tensor:
+        """The gradient and then the `MEASURES`, as one vector so that ranks need one exchange.
+
+        On a GPU the critic has a stream of its own, so each network's small kernels hide behind the other's large ones.
+        """
+        side = self._critic_stream
+        if side:
+            side.wait_stream(torch.cuda.current_stream())
+        actor_gradients, actor_measures = _gradients(self.model.actor, *self._actor_loss(batch, old_scale))
+        with torch.cuda.stream(side) if side else nullcontext():
+            critic_gradients, critic_measures = _gradients(self.model.critic, *self._critic_loss(batch))
+        if side:
+            torch.cuda.current_stream().wait_stream(side)
+        return torch.cat([*actor_gradients, *critic_gradients, actor_measures, critic_measures])
+
+    def _update_normalizers(self, rollout: Rollout) -> None:
+        """Last of all, so that a rollout and its update see observations scaled alike."""
+        seen = (self.model.actor.network, rollout.policy_obs), (self.model.critic, rollout.critic_obs[:-1])
+        for network, prepared in seen:
+            if network.normalizer:
+                network.normalizer.absorb(*self._ranks.moments(prepared.flatten(0, 1)[:, : network.inputs]))
+
+
+def _gradients(module: nn.Module, loss: Tensor, measures: Tensor) -> tuple[list[Tensor], Tensor]:
+    return [gradient.flatten() for gradient in torch.autograd.grad(loss, list(module.parameters()))], measures

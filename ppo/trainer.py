@@ -1,0 +1,137 @@
+"""A task and a learner, advanced together one iteration at a time."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ppo.checkpoint import AdamState, Checkpoint, RankState, damaged
+from ppo.learner import TAGS, Learner
+from ppo.networks import ActorCritic
+from ppo.plan import Plan, Source, reason_to_restart
+from ppo.policy import check_size
+from ppo.ranks import Ranks
+from ppo.rollout import Rollout, collect
+from ppo.tuning import choose_tuning
+from wheelleg_gym.acceleration import Graphed
+from wheelleg_gym.build import make_task
+from wheelleg_gym.config.loader import to_plain
+from wheelleg_gym.resources import check_memory
+
+ReadLogs = Callable[[], dict[str, float]]
+
+
+class Trainer:
+    def __init__(self, plan: Plan, ranks: Ranks) -> None:
+        agent, source, device = plan.agent, plan.source, ranks.device
+        self.plan, self.ranks = plan, ranks
+        self.iteration = source.checkpoint.iteration if source else 0
+        self.restart_reason = reason_to_restart(plan, device.type, ranks.size) if source else None
+        self.tuning = choose_tuning(agent, device, plan.iterations)
+
+        # Hashed, so that no two ranks, resumed runs or neighbouring seeds share a stream.
+        task_seed, learner_seed = np.random.SeedSequence([agent.seed, ranks.rank, self.iteration]).generate_state(2)
+        self.generator = torch.Generator(device).manual_seed(int(learner_seed))
+        self.task = task = make_task(plan.spec, plan.spec.config.num_envs, plan.backend, device, int(task_seed))
+        try:
+            self._build_learner(source)
+            self._start_robots(source)
+        except BaseException:
+            task.sim.close()
+            raise
+        if ranks.connected:
+            task.all_reduce = ranks.reduce
+        if self.tuning.compile:
+            self.learner.compile()
+            task.compile()
+
+        graphed = partial(Graphed, device=device, generators=[self.generator, *task.generators], warmup=1)
+        act = partial(collect, task, self.learner.model, self.rollout, self.generator)
+        self._collect = graphed(act, enabled=self.tuning.cuda_graphs and task.capturable)
+        self._learn = graphed(partial(self.learner.learn, self.rollout), enabled=self.tuning.cuda_graphs)
+
+    @property
+    def samples_per_iteration(self) -> int:
+        return self.rollout.reward.numel() * self.ranks.size
+
+    def iterate(self) -> ReadLogs:
+        """Queue one iteration. Only the function returned waits for the GPU, so call it after queueing the next."""
+        self._collect()
+        learned = self._learn()
+        if self.ranks.connected:
+            self.task.sync_curriculum()
+        self.iteration += 1
+        learned, played = (logs.to("cpu", non_blocking=True) for logs in (learned, self.task.log_snapshot()))
+        arrived = torch.cuda.current_stream().record_event() if self.ranks.device.type == "cuda" else None
+
+        def read() -> dict[str, float]:
+            if arrived:
+                arrived.synchronize()
+            return self.task.read_logs(played) | dict(zip(TAGS, learned.tolist(), strict=True))
+
+        return read
+
+    def checkpoint(self, command: str) -> Checkpoint:
+        """A copy of everything, on the CPU. Every rank must call this."""
+        plan, optimizer = self.plan, self.learner.optimizer
+        own = RankState(task=_copy_to_cpu(self.task.state_dict()), generator=self.generator.get_state())
+        return Checkpoint(
+            iteration=self.iteration,
+            task=plan.spec.to_dict(),
+            agent=to_plain(plan.agent),
+            overrides=plan.overrides,
+            commands=[*(plan.source.checkpoint.commands if plan.source else []), command],
+            weights=_copy_to_cpu(self.learner.model.state_dict()),
+            learning_rate=float(optimizer.rate),
+            adam=AdamState(**_copy_to_cpu(optimizer.state_dict())),
+            speed_stage=int(self.task.speed_curriculum.stage),
+            backend=plan.backend,
+            device_type=self.ranks.device.type,
+            ranks=self.ranks.gather(own),
+        )
+
+    def close(self) -> None:
+        self._learn.invalidate()  # NCCL cannot shut down while a graph holds its calls
+        self._collect.invalidate()
+        self.task.sim.close()
+
+    def _build_learner(self, source: Source | None) -> None:
+        task, agent = self.task, self.plan.agent
+        sizes = task.policy_obs_size, task.critic_obs_size, task.num_actions
+        if source:
+            names = "policy observations", "critic observations", "actions"
+            for what, saved, wanted in zip(names, source.model.sizes, sizes, strict=True):
+                check_size(source.path, what, saved, wanted)
+        stored = 2 * sizes[0] + 3 * sizes[1]  # the rollout, its final observations and its shuffled copy
+        check_memory(task.num_envs, agent.num_steps_per_env * stored * self.tuning.dtype.itemsize, task.device)
+        model = (source.model if source else ActorCritic(agent, *sizes)).to(task.device)
+        self.rollout = Rollout.allocate(model, agent.num_steps_per_env, task.num_envs, self.tuning.dtype)
+        self.learner = Learner(model, agent, self.ranks, self.generator)
+        if source and source.checkpoint.adam:
+            self.learner.optimizer.load_state_dict(dict(source.checkpoint.adam))
+        if source and source.checkpoint.learning_rate and not self.plan.sets_rate:
+            self.learner.optimizer.rate.fill_(source.checkpoint.learning_rate)
+
+    def _start_robots(self, source: Source | None) -> None:
+        if source:
+            self.task.speed_curriculum.begin(source.checkpoint.speed_stage)
+        self.task.reset()
+        self.task.init_at_random_ep_len()
+        if source and not self.restart_reason:
+            saved = source.checkpoint.ranks[self.ranks.rank]
+            try:
+                self.task.load_state_dict(saved.task)
+                self.generator.set_state(saved.generator)
+            except (KeyError, RuntimeError, TypeError) as error:
+                raise damaged(source.path, f"its robots do not fit its task: {type(error).__name__}") from error
+
+
+def _copy_to_cpu(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _copy_to_cpu(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_copy_to_cpu(item) for item in value]
+    return value.detach().to("cpu", copy=True) if isinstance(value, Tensor) else value
