@@ -1,0 +1,87 @@
+"""Launching Warp kernels on PyTorch's tensors: on its current CUDA stream, or on all of a CPU's cores."""
+
+import functools
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any
+
+import torch
+import warp as wp
+
+wp.config.log_level = max(wp.config.log_level, wp.LOG_WARNING)
+
+# A robot is one long serial job, so small blocks spread a batch over more multiprocessors.
+CUDA_BLOCK = 32
+SMALLEST_CPU_SLICE = 16  # robots; fewer do not pay for waking a thread
+SLICES_PER_THREAD = 4  # so that a thread that is held up does not hold up the rest
+
+
+def as_warp(tensor: torch.Tensor, dtype: Any = None) -> wp.array:
+    """A view of the tensor, whose trailing dimensions make up `dtype`."""
+    wp.init()
+    return wp.from_torch(tensor, dtype=dtype, requires_grad=False)
+
+
+def fill_struct(struct: Any, **values: Any) -> Any:
+    """An instance of a Warp struct. Tensors are viewed as the arrays that their fields declare."""
+    instance = struct()
+    for name, value in values.items():
+        is_tensor = isinstance(value, torch.Tensor)
+        setattr(instance, name, as_warp(value, struct.vars[name].type.dtype) if is_tensor else value)
+    return instance
+
+
+@functools.cache
+def _thread_pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, thread_name_prefix="wheelleg")
+
+
+@functools.cache
+def warp_stream(stream: torch.cuda.Stream) -> wp.Stream:
+    """Warp's handle on a torch stream. There is one for each, because dropping a handle unregisters the stream."""
+    wp.init()
+    return wp.stream_from_torch(stream)
+
+
+def _current_stream(device: torch.device) -> wp.Stream | None:
+    return warp_stream(torch.cuda.current_stream(device)) if device.type == "cuda" else None
+
+
+def launch(kernel: wp.Kernel, dim: int | tuple[int, ...], arguments: Sequence[Any], device: torch.device) -> None:
+    """Run a light kernel whose arguments change from call to call."""
+    wp.launch(kernel, dim, arguments, device=str(device), stream=_current_stream(device), block_dim=CUDA_BLOCK)
+
+
+class BatchLaunch:
+    """A kernel bound to its arguments once, to be run over all robots many times.
+
+    The kernel's first parameter is the index of a slice's first robot, and its grid is (lanes, robots in the slice).
+    Warp runs a CPU launch on one thread but releases the GIL, so the slices run side by side.
+    """
+
+    def __init__(
+        self, kernel: wp.Kernel, arguments: Sequence[Any], num_envs: int, device: torch.device, lanes: int = 1
+    ) -> None:
+        self._device = device
+        self._arguments = arguments  # a recorded launch holds only pointers
+        self._threads = torch.get_num_threads() if device.type == "cpu" else 1
+        slices = min(self._threads * SLICES_PER_THREAD, num_envs // SMALLEST_CPU_SLICE) if self._threads > 1 else 1
+        slices = max(slices, 1)
+        self._slices = [
+            wp.launch(
+                kernel,
+                (lanes, end - first),
+                [first, *arguments],
+                device=str(device),
+                block_dim=CUDA_BLOCK,
+                record_cmd=True,
+            )
+            for first, end in pairwise(num_envs * index // slices for index in range(slices + 1))
+        ]
+
+    def __call__(self) -> None:
+        if len(self._slices) == 1:
+            self._slices[0].launch(_current_stream(self._device))
+        else:
+            list(_thread_pool(self._threads).map(wp.Launch.launch, self._slices))

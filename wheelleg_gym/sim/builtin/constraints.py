@@ -1,0 +1,69 @@
+"""The laws of a single contact and a single joint: the impulse that each wants, given its present velocity."""
+
+import warp as wp
+
+from wheelleg_gym.sim.builtin.data import Joint
+
+RECOVERY_RATE = 0.2  # share of a penetration that one substep removes
+FASTEST_RECOVERY = 1.0  # m/s, or rad/s at a joint limit
+ALLOWED_PENETRATION = 1.0e-4  # m or rad; pushing back from less would make a resting robot tremble
+IMPACT_ALLOWANCE = 2.0  # rad/s that other constraints may add to a joint within a substep
+
+
+@wp.func
+def greatest_approach(gap: float, dt: float) -> float:
+    """The fastest that a gap may close: no more than shuts it within the substep. Negative in penetration."""
+    if gap >= 0.0:
+        return gap / dt
+    return wp.clamp(RECOVERY_RATE * (gap + ALLOWED_PENETRATION) / dt, -FASTEST_RECOVERY, 0.0)
+
+
+@wp.func
+def contact_axes(normal: wp.vec3) -> wp.mat33:
+    """Rows: the normal and two tangents."""
+    tangent = wp.normalize(
+        wp.cross(normal, wp.where(wp.abs(normal[0]) < 0.7, wp.vec3(1.0, 0.0, 0.0), wp.vec3(0.0, 1.0, 0.0)))
+    )
+    return wp.matrix_from_rows(normal, tangent, wp.cross(normal, tangent))
+
+
+@wp.func
+def contact_impulse(impulse: wp.vec3, velocity: wp.vec3, response: wp.mat33, friction: wp.vec2) -> wp.vec3:
+    """Coulomb's law in contact axes. `response` is velocity per impulse; `friction` is (static, sliding)."""
+    normal = wp.max(impulse[0] - velocity[0] / response[0, 0], 0.0)
+    slip = wp.vec2(velocity[1], velocity[2]) + (normal - impulse[0]) * wp.vec2(response[1, 0], response[2, 0])
+    previous = wp.vec2(impulse[1], impulse[2])
+    tangential = previous - wp.inverse(wp.mat22(response[1, 1], response[1, 2], response[2, 1], response[2, 2])) * slip
+    if wp.length_sq(tangential) > friction[0] * friction[0] * normal * normal:
+        # One step size for both directions, so that sliding friction ends up exactly against the slip.
+        tangential = previous - slip / wp.max(response[1, 1], response[2, 2])
+        tangential *= wp.min(1.0, friction[1] * normal / wp.max(wp.length(tangential), 1.0e-12))
+    return wp.vec3(normal, tangential[0], tangential[1])
+
+
+@wp.func
+def speed_bounds(joint: Joint, angle: float, dt: float) -> wp.vec2:
+    """The speeds that keep a joint within its limits of angle and speed."""
+    return wp.vec2(
+        -wp.min(greatest_approach(angle - joint.lower, dt), joint.speed_limit),
+        wp.min(greatest_approach(joint.upper - angle, dt), joint.speed_limit),
+    )
+
+
+@wp.func
+def is_constrained(joint: Joint, bounds: wp.vec2, speed: float, torque: float, speed_per_torque: float) -> bool:
+    """Whether a limit or friction may act on a joint within this substep."""
+    change = speed_per_torque * (wp.abs(torque) + joint.static_friction)
+    room = wp.min(speed - bounds[0], bounds[1] - speed)
+    may_stick = joint.static_friction > 0.0 and wp.abs(speed) <= change
+    return room < change + IMPACT_ALLOWANCE or may_stick or joint.sliding_friction > 0.0
+
+
+@wp.func
+def joint_impulse(free_speed: float, response: float, bounds: wp.vec2, friction: wp.vec2) -> tuple[float, bool]:
+    """The impulse of friction, then of the limits, and whether the joint sticks. `friction` is in impulses."""
+    stopping = -free_speed / response
+    sticks = wp.abs(stopping) <= friction[0]
+    braking = wp.where(sticks, stopping, wp.clamp(stopping, -friction[1], friction[1]))
+    speed = free_speed + response * braking
+    return braking + (wp.clamp(speed, bounds[0], bounds[1]) - speed) / response, sticks

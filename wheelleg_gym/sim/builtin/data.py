@@ -1,0 +1,112 @@
+"""What the kernels read and write.
+
+Spatial vectors are (angular, linear), in world axes about the base's origin. So nothing is transformed between
+links, and nothing loses precision far from the map's centre.
+"""
+
+import warp as wp
+
+SPHERE, CYLINDER, BOX = 0, 1, 2
+SHAPE_KINDS = {"sphere": SPHERE, "cylinder": CYLINDER, "box": BOX}
+CONTACTS_PER_SHAPE = 4
+
+
+@wp.struct
+class Joint:
+    parent: int
+    origin: wp.transform
+    axis: wp.vec3
+    lower: float
+    upper: float
+    speed_limit: float
+    effort_limit: float
+    armature: float
+    static_friction: float
+    sliding_friction: float
+
+
+@wp.struct
+class Collider:
+    link: int
+    kind: int
+    pose: wp.transform
+    half_size: wp.vec3
+
+
+@wp.struct
+class Model:
+    """The same for every robot."""
+
+    joints: wp.array[Joint]
+    traversal: wp.array[int]  # joints, parents first
+    colliders: wp.array[Collider]
+    dt: float
+    substeps: int
+    sweeps: int
+    gravity: float
+    ground_friction: float
+    track_links: bool
+
+
+@wp.struct
+class Contact:
+    point: wp.vec3  # on the robot's surface, from the base's origin
+    normal: wp.vec3  # out of the ground
+    gap: float  # negative in penetration
+
+
+@wp.struct
+class Robots:
+    """One row per robot."""
+
+    # The fields of `RobotState`.
+    root_pos_w: wp.array[wp.vec3]
+    root_quat_w: wp.array[wp.quat]
+    root_lin_vel_b: wp.array[wp.vec3]
+    root_ang_vel_b: wp.array[wp.vec3]
+    root_lin_acc_w: wp.array[wp.vec3]
+    gravity_b: wp.array[wp.vec3]
+    joint_pos: wp.array2d[float]
+    joint_vel: wp.array2d[float]
+    joint_acc: wp.array2d[float]
+    joint_torque: wp.array2d[float]
+    joint_torque_demand: wp.array2d[float]
+    contact_force_w: wp.array2d[wp.vec3]
+    contact_force_peak: wp.array2d[float]
+    air_time: wp.array2d[float]
+    contact_time: wp.array2d[float]
+    last_air_time: wp.array2d[float]
+    last_contact_time: wp.array2d[float]
+    link_pos_w: wp.array2d[wp.vec3]
+    link_quat_w: wp.array2d[wp.quat]
+    link_lin_vel_w: wp.array2d[wp.vec3]
+
+    # The fields of `BodyParameters`.
+    mass: wp.array2d[float]
+    com: wp.array2d[wp.vec3]
+    inertia: wp.array2d[wp.mat33]
+    static_friction: wp.array2d[float]
+    sliding_friction: wp.array2d[float]
+
+    # Actuators.
+    stiffness: wp.array2d[float]
+    damping: wp.array2d[float]
+    delay: wp.array2d[int]
+    position_target: wp.array2d[float]
+    velocity_target: wp.array2d[float]
+    past_targets: wp.array3d[wp.vec2]  # (robot, joint, age in control steps)
+    has_past_targets: wp.array[wp.bool]
+
+    # Motion.
+    root_pos_remainder: wp.array[wp.vec3]  # what float32 cannot hold of the position
+    pose: wp.array2d[wp.transform]  # of each link, from the base's origin
+    twist: wp.array2d[wp.spatial_vector]
+    external_force_b: wp.array[wp.vec3]
+    external_torque_b: wp.array[wp.vec3]
+
+    # Constraints. The last substep's impulses are the next one's first guess.
+    contact_count: wp.array2d[int]
+    contacts: wp.array3d[Contact]  # (robot, collider, slot)
+    contact_impulse: wp.array3d[wp.vec3]
+    joint_impulse: wp.array2d[float]
+    past_contact_forces: wp.array2d[wp.vec2]  # norms, one and two substeps back

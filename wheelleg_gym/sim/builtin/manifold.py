@@ -1,0 +1,50 @@
+"""The few contacts that are kept for one shape."""
+
+import warp as wp
+
+from wheelleg_gym.sim.builtin.data import CONTACTS_PER_SHAPE, Contact
+from wheelleg_gym.sim.builtin.shapes import PlacedShape, extent
+
+# A contact is kept while the shape, at its present speed, would end the substep within this of the ground.
+SLACK = 0.003  # m
+# How far a normal may lean out of an edge's range, so that nothing slips between an edge and its faces.
+NORMAL_TOLERANCE = 0.01
+SAME_POINT = 0.004  # m
+SAME_NORMAL = 0.999
+
+
+@wp.struct
+class Manifold:
+    count: int
+    slots: wp.array[Contact]
+
+
+@wp.func
+def add_contact(manifold: wp.ref[Manifold], shape: PlacedShape, point: wp.vec3, normal: wp.vec3, gap: float) -> None:
+    """Keep a contact that could close. It displaces a wider twin or, when there is no room, the widest of all."""
+    separation_speed = wp.dot(normal, shape.lin_vel + wp.cross(shape.ang_vel, point))
+    if gap + shape.dt * wp.min(separation_speed, 0.0) > SLACK:
+        return
+    slots = manifold.slots
+    contact = Contact(shape.centre + point, normal, gap)
+    slot = int(manifold.count)
+    for other in range(manifold.count):
+        is_near = wp.length_sq(slots[other].point - contact.point) < SAME_POINT * SAME_POINT
+        if is_near and wp.dot(slots[other].normal, normal) > SAME_NORMAL:
+            slot = other
+    if slot == CONTACTS_PER_SHAPE:
+        slot = 0
+        for other in range(1, CONTACTS_PER_SHAPE):
+            slot = wp.where(slots[other].gap > slots[slot].gap, other, slot)
+    if slot == manifold.count:
+        manifold.count = slot + 1
+        slots[slot] = contact
+    elif gap < slots[slot].gap:
+        slots[slot] = contact
+
+
+@wp.func
+def add_edge_contact(manifold: wp.ref[Manifold], shape: PlacedShape, ground_point: wp.vec3, normal: wp.vec3) -> None:
+    """Keep a contact with an edge or a corner of the ground."""
+    gap = -wp.dot(normal, ground_point) - extent(shape, normal)
+    add_contact(manifold, shape, ground_point + gap * normal, normal, gap)

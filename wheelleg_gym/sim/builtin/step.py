@@ -1,0 +1,107 @@
+"""One control step, as each kind of device runs it best. Both call the same three stages."""
+
+import functools
+from collections.abc import Callable
+
+import warp as wp
+
+from wheelleg_gym.kernels import BatchLaunch
+from wheelleg_gym.sim.builtin.actuators import drive_joint
+from wheelleg_gym.sim.builtin.collision import collide
+from wheelleg_gym.sim.builtin.data import Model, Robots
+from wheelleg_gym.sim.builtin.dynamics import Articulated, factorise, load_links, move_joints
+from wheelleg_gym.sim.builtin.kinematics import base_com_velocity, move_base, update_links
+from wheelleg_gym.sim.builtin.readout import publish_motion, record_contact
+from wheelleg_gym.sim.builtin.solver import make_solver
+from wheelleg_gym.sim.protocol import Scene
+from wheelleg_gym.terrain.ground import Ground
+
+MAX_CONTACTS = 16  # solved at once for one robot
+# CUDA's fast maths only shortens division, roots and sines; a CPU's would also assume that nothing is NaN.
+_cuda_kernel = wp.kernel(module="unique", enable_backward=False, module_options={"fast_math": True})
+_cpu_kernel = wp.kernel(module="unique", enable_backward=False, module_options={"optimization_level": 3})
+
+
+@functools.cache
+def _make_advance(num_joints: int) -> wp.Function:
+    solve = make_solver(num_joints, MAX_CONTACTS)
+    num_links = num_joints + 1
+
+    @wp.func
+    def advance(model: Model, robots: Robots, robot: int, substep: int) -> None:
+        """Semi-implicit Euler, given the torques and the contacts."""
+        links = wp.zeros(num_links, dtype=Articulated)
+        forces = wp.zeros(num_links, dtype=wp.vec3)
+        load_links(model, robots, robot, links)
+        base_factor = factorise(model, robots, robot, links)
+        base_change = solve(model, robots, robot, links, base_factor, forces) * base_factor
+
+        com_velocity = base_com_velocity(robots, robot)
+        links[0].motion = base_change
+        move_base(robots, robot, robots.twist[robot, 0] + base_change, model.dt)
+        move_joints(model, robots, robot, links)
+        update_links(model, robots, robot)
+
+        for link in range(robots.pose.shape[1]):
+            record_contact(robots, robot, link, forces[link], model.dt)
+        if substep == model.substeps - 1:
+            robots.root_lin_acc_w[robot] = (base_com_velocity(robots, robot) - com_velocity) / model.dt
+            robots.has_past_targets[robot] = True
+            publish_motion(model, robots, robot)
+
+    return advance
+
+
+@functools.cache
+def _whole_step_kernel(num_joints: int) -> wp.Kernel:
+    advance = _make_advance(num_joints)
+
+    @_cpu_kernel
+    def whole_step(first: int, model: Model, ground: Ground, robots: Robots) -> None:
+        _lane, index = wp.tid()
+        robot = first + index
+        for substep in range(model.substeps):
+            for collider in range(model.colliders.shape[0]):
+                collide(model, ground, robots, robot, collider)
+            for joint in range(model.joints.shape[0]):
+                drive_joint(model, robots, robot, joint, substep)
+            advance(model, robots, robot, substep)
+
+    return whole_step
+
+
+@_cuda_kernel
+def _collide_and_drive(first: int, model: Model, ground: Ground, robots: Robots, substep: int) -> None:
+    lane, index = wp.tid()
+    if lane < model.colliders.shape[0]:
+        collide(model, ground, robots, first + index, lane)
+    else:
+        drive_joint(model, robots, first + index, lane - model.colliders.shape[0], substep)
+
+
+@functools.cache
+def _advance_kernel(num_joints: int) -> wp.Kernel:
+    advance = _make_advance(num_joints)
+
+    @_cuda_kernel
+    def advance_all(first: int, model: Model, robots: Robots, substep: int) -> None:
+        _lane, index = wp.tid()
+        advance(model, robots, first + index, substep)
+
+    return advance_all
+
+
+def step_launches(scene: Scene, model: Model, ground: Ground, robots: Robots) -> list[Callable[[], None]]:
+    """A CPU takes one robot through all its substeps while it is in cache. A GPU gives each collider a thread."""
+    num_joints, num_colliders = len(scene.robot.model.joints), len(scene.robot.model.shapes)
+    bind = functools.partial(BatchLaunch, num_envs=scene.num_envs, device=scene.device)
+    if scene.device.type == "cpu":
+        return [bind(_whole_step_kernel(num_joints), [model, ground, robots])]
+    return [
+        stage
+        for substep in range(scene.config.substeps)
+        for stage in (
+            bind(_collide_and_drive, [model, ground, robots, substep], lanes=num_colliders + num_joints),
+            bind(_advance_kernel(num_joints), [model, robots, substep]),
+        )
+    ]
