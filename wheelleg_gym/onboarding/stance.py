@@ -6,7 +6,8 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from wheelleg_gym.onboarding.legs import Leg, find_legs, neutral_pose, usable_range
-from wheelleg_gym.robot.assembly import link_depths, standing_height
+from wheelleg_gym.robot.assembly import default_pose, link_depths, standing_height
+from wheelleg_gym.robot.config import RobotConfig
 from wheelleg_gym.robot.geometry import transform
 from wheelleg_gym.robot.mechanics import centre_of_mass, holding_torques, must_balance, wheel_centres
 from wheelleg_gym.robot.model import RobotModel
@@ -14,6 +15,10 @@ from wheelleg_gym.robot.model import RobotModel
 _EXTENSIONS = (0.8, 0.88, 0.95)  # of a leg's length; straighter legs need less torque and clear the ground better
 _TORQUE_SHARE = 0.5  # of a joint's effort limit that standing may take
 _REFINEMENTS = 6
+
+
+def standing_pose(model: RobotModel, config: RobotConfig) -> np.ndarray:
+    return default_pose(model, config) if config.default_joint_pos else find_stance(model)
 
 
 def find_stance(model: RobotModel) -> np.ndarray:

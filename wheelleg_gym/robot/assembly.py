@@ -17,7 +17,7 @@ def assemble_robot(model: RobotModel, config: RobotConfig) -> Robot:
     order = [*groups, *undriven]
     signs = joint_signs(model, config)
     model = _reordered(signed_model(model, signs), order)
-    pose = _default_pose(model, config)
+    pose = default_pose(model, config)
     return Robot(
         model=model,
         actuators=_actuators(model, config, list(groups.values())),
@@ -83,7 +83,7 @@ def _reordered(model: RobotModel, order: list[int]) -> RobotModel:
     )
 
 
-def _default_pose(model: RobotModel, config: RobotConfig) -> np.ndarray:
+def default_pose(model: RobotModel, config: RobotConfig) -> np.ndarray:
     given = match_values(config.default_joint_pos, model.joint_names, "robot.default_joint_pos")
     pose = np.array([given.get(index, 0.0) for index in range(len(model.joints))])
     for joint, angle in zip(model.joints, pose, strict=True):

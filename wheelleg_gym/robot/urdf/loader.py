@@ -39,9 +39,10 @@ def _load(path: Path, config: RobotConfig) -> RobotModel:
         raise InputError(f"more than {MAX_COLLIDERS} colliders; keep those that can touch the ground")
     model = RobotModel(document.get("name") or path.stem, tuple(body.link for body in bodies), tuple(joints))
     solids = [Solids.read(body.colliders) for body in bodies]
-    for body, each in zip(bodies, solids, strict=True):
-        notes += [f"{body.link.name}: a collider is left out, as {fault}" for fault in each.faults]
     tyres = find_tyres(model, solids, config.wheels)
+    for index, link in enumerate(model.links):
+        if not (index - 1 in tyres and config.wheels.radius):
+            notes += [f"{link.name}: a collider is left out, as {fault}" for fault in solids[index].faults]
     model = _with_colliders(model, solids, tyres)
     model = _turned(model, find_base_rpy(model, tyres) if config.base_rpy is None else np.array(config.base_rpy))
     model = _with_wheels(model, tyres, notes)
