@@ -1,12 +1,14 @@
 """Replaying plain functions as CUDA graphs."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Generic, TypeVar
 
 import torch
 import warp as wp
+
+from wheelleg_gym.kernels import warp_stream
 
 T = TypeVar("T")
 
@@ -59,20 +61,19 @@ class Graphed(Generic[T]):
         return self._result
 
     def _record(self, stream: torch.cuda.Stream) -> torch.cuda.CUDAGraph:
-        graph = torch.cuda.CUDAGraph()
-        for generator in self._generators:
-            graph.register_generator_state(generator)
-        # "thread_local" lets other threads (NCCL's watchdog, a viewer) use CUDA meanwhile.
-        with _working_on(stream), torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
-            self._result = self._function()
+        inference, grad = torch.is_inference_mode_enabled(), torch.is_grad_enabled()
+        # A capture makes tensors for its generators, which every replay must be able to write in any mode.
+        with torch.inference_mode(False), _working_on(stream), _no_garbage_collection():
+            graph = torch.cuda.CUDAGraph()
+            for generator in self._generators:
+                graph.register_generator_state(generator)
+            with (
+                torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"),  # NCCL has its own threads
+                torch.inference_mode(inference),
+                torch.set_grad_enabled(grad),
+            ):
+                self._result = self._function()
         return graph
-
-
-@cache
-def warp_stream(stream: torch.cuda.Stream) -> wp.Stream:
-    """Warp's handle on a torch stream. There is one for each, because dropping a handle unregisters the stream."""
-    wp.init()
-    return wp.stream_from_torch(stream)
 
 
 @contextmanager
@@ -85,3 +86,15 @@ def _working_on(stream: torch.cuda.Stream) -> Iterator[None]:
             yield
     finally:
         outer.wait_stream(stream)
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Freeing an old graph or Warp array in the middle of a capture would break it."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

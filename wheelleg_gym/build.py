@@ -60,7 +60,8 @@ class TaskSpec:
             return self
         config = loader.with_overrides(self.config, overrides)
         changed = {key.partition(".")[0] for key in loader.diff_settings(self.config.robot, config.robot)}
-        model = self.model if changed <= _ASSEMBLY_SETTINGS else load_model(config.robot)
+        is_current = changed <= _ASSEMBLY_SETTINGS and "robot.urdf" not in overrides  # the file may have been edited
+        model = self.model if is_current else load_model(config.robot)
         return TaskSpec(self.name, config, model, _height_maps(config, self.height_maps))
 
     def to_dict(self) -> dict[str, Any]:

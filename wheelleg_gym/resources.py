@@ -1,6 +1,7 @@
 """Choosing a device, and refusing a batch that it cannot hold."""
 
 from numbers import Integral
+from pathlib import Path
 
 import psutil
 import torch
@@ -8,9 +9,10 @@ import torch
 from wheelleg_gym.errors import InputError
 
 MAX_ROBOTS = 2**20
-BYTES_PER_ROBOT = 4096  # lower bounds, so that nothing that fits is refused
-BYTES_PER_LINK = 256
+BYTES_PER_ROBOT = 1024  # lower bounds, so that nothing that fits is refused
+BYTES_PER_LINK = 512
 GIB = 2**30
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")  # psutil reports the host's memory
 
 
 def choose_device(device: str | torch.device | None = None) -> torch.device:
@@ -54,4 +56,6 @@ def free_memory(device: torch.device) -> int:
     if device.type == "cuda":
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + cached
-    return psutil.virtual_memory().available
+    free = psutil.virtual_memory().available
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.is_file() else "max"
+    return min(free, int(limit)) if limit.isdecimal() else free

@@ -53,9 +53,19 @@ def dump_settings(settings: BaseModel) -> str:
 
 
 def diff_settings(old: BaseModel, new: BaseModel) -> dict[str, tuple[Any, Any]]:
-    """The old and new value under each dotted key that differs. A key that one side lacks is None there."""
+    """The old and new value under each dotted key that differs. A key that one side lacks is None there.
+
+    Order sets what a policy's inputs and outputs mean, so a section that was reordered is listed with its keys.
+    """
     before, after = _flatten(to_plain(old)), _flatten(to_plain(new))
-    return {key: (before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)}
+    changes = {}
+    for key in before | after:
+        was, now = before.get(key), after.get(key)
+        if isinstance(was, dict) and isinstance(now, dict):
+            was, now = [name for name in was if name in now], [name for name in now if name in was]
+        if was != now and not isinstance(was, dict) and not isinstance(now, dict):
+            changes[key] = (was, now)
+    return changes
 
 
 def find_file(name: str | Path, folder: Path | None = None) -> Path:
@@ -98,7 +108,7 @@ def _apply_layer(
             raise InputError(f"extends, in {source}: {error}") from None
         data = _apply_file(data, parent, chain, read)
     for key in _names(layer, "remove", source):
-        keys = _flatten(data, sections=True)
+        keys = _flatten(data)
         if key not in keys:
             raise InputError(f"remove, in {source}: {key} is not inherited; {suggest(key, keys)}")
         data = _without(data, key.split("."))
@@ -123,6 +133,8 @@ def _nest(current: Any, keys: list[str], value: Any) -> Any:
     if not keys:
         return value
     key, *rest = keys
+    if isinstance(current, dict) and (pattern := ".".join(keys)) in current:  # a joint pattern has dots of its own
+        return {pattern: value}
     if isinstance(current, list):
         if not key.isdecimal() or int(key) >= len(current):
             raise InputError(
@@ -149,9 +161,9 @@ def _merge(below: Any, above: Any) -> Any:
 
 def _without(data: dict[str, Any], keys: list[str]) -> dict[str, Any]:
     first, *rest = keys
-    if rest and first in data:
+    if rest and isinstance(data.get(first), dict):
         return data | {first: _without(data[first], rest)}
-    return {key: value for key, value in data.items() if key != first}
+    return {key: value for key, value in data.items() if key != ".".join(keys)}  # a joint pattern has dots of its own
 
 
 def _anchor_paths(value: Any, folder: Path, key: Any = None) -> Any:
@@ -161,16 +173,18 @@ def _anchor_paths(value: Any, folder: Path, key: Any = None) -> Any:
     if isinstance(value, list | tuple):
         return [_anchor_paths(item, folder, key) for item in value]
     is_path = isinstance(value, Path) or (
-        isinstance(value, str) and "://" not in value and (key in ("urdf", "file") or value.lower().endswith(PATH_SUFFIXES))
+        isinstance(value, str)
+        and "://" not in value
+        and (key in ("urdf", "file") or value.lower().endswith(PATH_SUFFIXES))
     )
     return os.path.normpath(folder / os.path.expanduser(value)) if is_path else value
 
 
-def _flatten(data: dict[str, Any], prefix: str = "", sections: bool = False) -> dict[str, Any]:
+def _flatten(data: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Every section and value under its dotted key."""
     flat = {}
     for key, value in data.items():
+        flat[f"{prefix}{key}"] = value
         if isinstance(value, dict):
-            flat |= _flatten(value, f"{prefix}{key}.", sections)
-        if sections or not isinstance(value, dict):
-            flat[f"{prefix}{key}"] = value
+            flat |= _flatten(value, f"{prefix}{key}.")
     return flat

@@ -115,6 +115,8 @@ def _describe(error: MarkedYAMLError, source: str) -> str:
         return f"{place}: the text ends too early; it is cut short, or a bracket or quote is left open"
     if "depth" in problem:
         return f"{source} is nested too deeply; it may be {MAX_DEPTH} deep"
+    if "'`'" in problem:
+        return f"{place}: a Markdown code fence is not YAML; delete the ``` lines"
     if "alias" in problem or "alias" in str(error.context):
         return f"{place}: {problem}; put quotes round a pattern that starts with *"
     return f"{place}: {problem}; check the indentation, colons and brackets"

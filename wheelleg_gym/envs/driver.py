@@ -1,6 +1,7 @@
 """What the Gymnasium and TorchRL environments share: one task, its checked input and its captured step."""
 
 import secrets
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from wheelleg_gym.build import TaskSpec, load_task, make_task
 from wheelleg_gym.config.loader import Overrides
 from wheelleg_gym.config.validation import check_choice
 from wheelleg_gym.errors import InputError
+from wheelleg_gym.task.task import Task
 
 ACTION_RANGE = 10.0  # the useful range, declared so that algorithms scale to it; only the task's clip is enforced
 COMPILE_FROM_ROBOTS = 1024  # smaller batches are for trying things out, where the wait costs more than it saves
@@ -54,7 +56,7 @@ class TaskDriver:
             self.task.compile()
         self._actions = torch.zeros(count, self.task.num_actions, device=self.task.device)
         self._step = Graphed(
-            lambda: self.task.step(self._actions), self.task.device, self.task.generators, enabled=self.task.capturable
+            partial(self.task.step, self._actions), self.task.device, self.task.generators, enabled=self.task.capturable
         )
         self._renderer: Any = None
         self._started = self._closed = False
@@ -71,13 +73,7 @@ class TaskDriver:
         return {"render_modes": RENDER_MODES, "render_fps": round(1 / self.task.dt), "torch": self.output == "torch"}
 
     def reset(self, seed: int | None = None, mask: Any = None) -> None:
-        if mask is None:
-            self._check_open()
-        else:
-            self._check_started("a reset of some robots")
-            if seed is not None:
-                raise InputError("a seed restarts every robot; give either a seed or a reset mask")
-            mask = self._mask(mask)
+        self._check_open()
         self.task.reset(mask, None if seed is None else seed % SEEDS)
         self._started = True
         if self.render_mode == "human":
@@ -93,7 +89,7 @@ class TaskDriver:
                 raise InputError(f"actions must be numbers in an array of shape {shape}") from None
         if actions.shape != shape:
             raise InputError(f"actions must have shape {shape}, not {tuple(actions.shape)}")
-        with torch.no_grad():
+        with torch.inference_mode():
             self._actions.copy_(actions)
             self._step()
         if self.render_mode == "human":
@@ -104,12 +100,6 @@ class TaskDriver:
         if self.output == "torch":
             return tensor.clone()
         return tensor.cpu().numpy() if tensor.is_cuda else tensor.numpy().copy()
-
-    def set_command(self, vx: Any, vy: Any, yaw_rate: Any, mask: Any) -> None:
-        self.task.set_command(vx, vy, yaw_rate, None if mask is None else self._mask(mask))
-
-    def clear_command(self, mask: Any) -> None:
-        self.task.clear_command(None if mask is None else self._mask(mask))
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -133,15 +123,6 @@ class TaskDriver:
         finally:
             self.task.sim.close()
 
-    def _mask(self, mask: Any) -> torch.Tensor:
-        tensor = mask if isinstance(mask, torch.Tensor) else torch.from_numpy(np.array(mask))
-        if tensor.dtype != torch.bool or tensor.shape != (self.task.num_envs,):
-            raise InputError(
-                f"a mask must be {self.task.num_envs} booleans, one for each robot, "
-                f"not {tensor.dtype} of shape {tuple(tensor.shape)}"
-            )
-        return tensor.to(self.task.device)
-
     def _check_open(self) -> None:
         if self._closed:
             raise InputError("the environment is closed; make a new one")
@@ -155,15 +136,15 @@ class TaskDriver:
 class Commandable:
     """Lets the caller of an environment drive the robots."""
 
-    driver: TaskDriver
+    task: Task
 
     def set_command(self, vx: Any = 0.0, vy: Any = 0.0, yaw_rate: Any = 0.0, mask: Any = None) -> None:
         """Hold a command (m/s and rad/s, body frame) until `clear_command`, through resets too.
 
         Each value is a number, or one number per robot; a boolean `mask` picks robots. The next observation shows it.
         """
-        self.driver.set_command(vx, vy, yaw_rate, mask)
+        self.task.set_command(vx, vy, yaw_rate, mask)
 
     def clear_command(self, mask: Any = None) -> None:
         """Go back to the task's random commands."""
-        self.driver.clear_command(mask)
+        self.task.clear_command(mask)

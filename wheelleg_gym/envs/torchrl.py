@@ -58,7 +58,7 @@ class WheelLegTorchEnv(Commandable, EnvBase):
 
     def _reset(self, tensordict: TensorDictBase | None = None, **kwargs: Any) -> TensorDictBase:
         requested = None if tensordict is None else tensordict.get("_reset", None)
-        if requested is None:
+        if requested is None or (self._pending_seed is not None and requested.all()):
             self.driver.reset(self._pending_seed)
             self._pending_seed = None
             self._restarted.zero_()
