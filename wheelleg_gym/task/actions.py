@@ -7,13 +7,12 @@ from torch import Tensor
 from wheelleg_gym.robot.model import Robot
 from wheelleg_gym.task.batch import Batch, Rows
 from wheelleg_gym.task.config import ActionsConfig
-from wheelleg_gym.task.faults import SANE_LIMIT, Faults, magnitude_is_faulty
+from wheelleg_gym.task.faults import Faults, magnitude_is_faulty
 
 
 class Actions:
     def __init__(self, config: ActionsConfig, robot: Robot, batch: Batch, faults: Faults) -> None:
         drives, joints = robot.actuators, len(robot.model.joints)
-        self._batch = batch
         self._clip = config.clip
         self._undriven = joints - drives.num_actions
         self._default = batch.constant(robot.default_joint_pos)
@@ -26,11 +25,8 @@ class Actions:
         self.velocity_target = batch.buffer("actions.velocity_target", joints)
 
     def accept(self, actions: Tensor) -> None:
-        size = actions.abs()
-        if self._batch.fixed_shapes or not size.max().item() < SANE_LIMIT:
-            self._faults.add_(magnitude_is_faulty(size).any(1, keepdim=True))
-            actions = actions.nan_to_num(0.0)
-        actions = actions.clamp(-self._clip, self._clip)
+        self._faults.add_(magnitude_is_faulty(actions.abs().sum(1, keepdim=True)))
+        actions = actions.nan_to_num(0.0).clamp_(-self._clip, self._clip)
         self.previous.copy_(self.latest)
         self.latest.copy_(actions)
         if self._undriven:

@@ -5,13 +5,15 @@ computed for all and kept under a mask, so it never waits for the device and can
 it is computed for just those robots, and skipped when there are none.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from wheelleg_gym.errors import InputError
+from wheelleg_gym.task.replay import Recording
 
 
 class Batch:
@@ -21,6 +23,7 @@ class Batch:
         self.size = size
         self.device = device
         self.fixed_shapes = device.type != "cpu"
+        self.recording: Recording | None = None  # while one is being made
         self.generator = torch.Generator(device)
         self.everyone = torch.ones(size, dtype=torch.bool, device=device)
         self.random_block = torch.empty(size, 0, device=device)
@@ -49,9 +52,21 @@ class Batch:
         """False only if the mask is known to be empty."""
         return self.fixed_shapes or bool(mask.any())
 
-    def select(self, mask: Tensor) -> "Rows | None":
-        """The masked robots, or None if it is known that there are none."""
-        return Rows(self, mask) if self.any(mask) else None
+    def when(self, mask: Tensor, work: Callable[["Rows"], None]) -> None:
+        """Do some work for the masked robots. It must leave its results in existing tensors."""
+        if self.fixed_shapes:
+            work(Rows(self, mask))
+        elif self.recording is not None:
+            self.recording.call_live(partial(self._if_any, mask, work))
+        else:
+            self._if_any(mask, work)
+
+    def _if_any(self, mask: Tensor, work: Callable[["Rows"], None]) -> None:
+        if mask.any():
+            work(Rows(self, mask))
+
+    def zero(self, mask: Tensor, target: Tensor) -> None:
+        self.when(mask, lambda rows: rows.fill(target, 0.0))
 
     def reserve_random(self, width: int) -> slice:
         """Claim columns of the block that `roll` fills."""

@@ -37,17 +37,17 @@ class Commands:
         return self.age.add_(running) >= self._steps_per_command
 
     def redraw(self, expired: Tensor, starting: Tensor) -> None:
-        due = expired | starting
-        if not self._batch.any(due):
-            return
-        rows = Rows(self._batch, due & ~self._held)
+        free = ~self._held
+        self.age.masked_fill_(expired & free, 0)
+        self._batch.when((expired | starting) & free, self._draw)
+
+    def _draw(self, rows: Rows) -> None:
         share, vy, yaw_rate, heading, chance = self._choices.draw(rows).unbind(1)
         velocity = torch.stack([torch.lerp(self._vx_range[0], self._vx_range[1], share), vy], dim=1)
         velocity = velocity.masked_fill(vector_norm(velocity, dim=1, keepdim=True) <= self._min_speed, 0.0)
         standing = chance < self._standing_probability
         rows.put(self.value, torch.cat([velocity, yaw_rate[:, None]], dim=1).masked_fill(standing[:, None], 0.0))
         rows.put(self.standing, standing)
-        self.age.masked_fill_(expired & ~self._held, 0)
         if self._heading_gain:
             rows.put(self._heading, heading)
             rows.put(self._steered, ~standing)

@@ -40,8 +40,9 @@ class Observer:
         self._faulty = batch.buffer("observer.faulty", len(self._custom), dtype=torch.bool)
         self._faults = faults.counter([f"observation/{self.terms[index].name}" for index in self._custom])
 
-    def observe(self, signals: Signals, policy: Tensor, critic: Tensor) -> None:
+    def observe(self, policy: Tensor, critic: Tensor) -> None:
         """Write every robot's observations."""
+        signals = Signals(self._sources)
         values = [term(signals) for term in self.terms]
         if self._custom:
             sizes = [values[index].float().abs().sum(1) for index in self._custom]
@@ -49,7 +50,8 @@ class Observer:
         policy.copy_(self._policy_observation(values, self._noise, self._past, self._first_frame))
         torch.nan_to_num(self._clipped_for_critic(values), 0.0, out=critic)
 
-    def observe_rows(self, signals: Signals, rows: Rows, policy: Tensor, critic: Tensor) -> None:
+    def observe_rows(self, rows: Rows, policy: Tensor, critic: Tensor) -> None:
+        signals = Signals(self._sources)
         values = [rows.take(term(signals)) for term in self.terms]
         memory = rows.take(self._noise), rows.take(self._past), rows.take(self._first_frame)
         rows.put(policy, self._policy_observation(values, *memory))

@@ -131,10 +131,11 @@ class Pushes:
         """Let a step pass, and choose who is pushed and how."""
         if self.enabled:
             torch.le(self._steps_left.sub_(running.long()), 0, out=self.due)
-            rows = self._batch.select(self.due)
-            if rows is not None:
-                rows.put(self.velocity_change_w, self._velocity.draw(rows))
-                self.restart(rows)
+            self._batch.when(self.due, self._draw)
+
+    def _draw(self, rows: Rows) -> None:
+        rows.put(self.velocity_change_w, self._velocity.draw(rows))
+        self.restart(rows)
 
 
 def _scaled(bounds: tuple[float, float], factor: float) -> tuple[float, float]:

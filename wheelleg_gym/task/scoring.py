@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from wheelleg_gym.task.batch import Batch
-from wheelleg_gym.task.faults import SANE_LIMIT, Faults, magnitude_is_faulty
+from wheelleg_gym.task.batch import Batch, Rows
+from wheelleg_gym.task.faults import Faults, magnitude_is_faulty
 from wheelleg_gym.task.signals import Signals, Sources
 from wheelleg_gym.task.terms.config import RewardConfig, TerminationConfig
 from wheelleg_gym.task.terms.term import Term
@@ -19,7 +19,6 @@ class Terminations:
         self._truncates = batch.constant([*(config[term.name].truncates for term in self.terms), False], torch.bool)
         self._terminates = ~self._truncates
         self._faults = faults.counter(["state"])
-        self._batch = batch
         self.flags = batch.buffer("terminations.flags", len(self.names), dtype=torch.bool)
 
     def evaluate(self, signals: Signals, ignored: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
@@ -31,8 +30,7 @@ class Terminations:
         flags = torch.stack([*[term(signals) for term in self.terms], invalid], dim=1)
         if ignored is not None:
             flags, invalid = flags & ~ignored[:, None], invalid & ~ignored
-        if self._batch.any(invalid):
-            self._faults.add_(invalid[:, None])
+        self._faults.add_(invalid[:, None])
         self.flags.copy_(flags)
         return flags.any(1), (flags & self._terminates).any(1), invalid
 
@@ -50,16 +48,16 @@ class Rewards:
         self._batch = batch
         self.values = batch.buffer("rewards.values", len(config))  # this step's, times weight and control period
 
-    def evaluate(self, signals: Signals, void: Tensor | None) -> Tensor:
+    def evaluate(self, signals: Signals, void: Tensor) -> Tensor:
         """Each robot's reward. A void step earns 0, and so does a faulty term."""
         terms = [term(signals).float() if term.is_custom else term(signals) for term in self.terms]
-        values = torch.stack(terms, dim=1) * self._weights
-        if void is not None:
-            values = values.masked_fill(void[:, None], 0.0)
-        size = values.abs()
-        if self._batch.fixed_shapes or not size.max().item() < SANE_LIMIT:
-            faulty = magnitude_is_faulty(size)
-            self._faults.add_(faulty)
-            values = values.masked_fill(faulty, 0.0)
-        self.values.copy_(values)
-        return values.sum(1)
+        torch.mul(torch.stack(terms, dim=1), self._weights, out=self.values)
+        self._batch.zero(void, self.values)
+        self._batch.when(magnitude_is_faulty(self.values.abs().sum(1)), self._drop_faulty)
+        return self.values.sum(1)
+
+    def _drop_faulty(self, rows: Rows) -> None:
+        values = rows.take(self.values)
+        faulty = magnitude_is_faulty(values.abs())
+        rows.put(self._faults, rows.take(self._faults) + faulty)
+        rows.put(self.values, values.masked_fill(faulty, 0.0))

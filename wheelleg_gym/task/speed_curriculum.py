@@ -1,7 +1,7 @@
 """Widening the range of commanded speeds as the robots learn."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -15,7 +15,7 @@ class SpeedCurriculum:
     """Evidence gathers in a window, which is judged once in every episode limit's worth of steps."""
 
     def __init__(self, task: TaskConfig, batch: Batch, evaluation: bool) -> None:
-        config, self._batch = task.curriculum.speed, batch
+        config = task.curriculum.speed
         self.rule = "none" if evaluation else config.rule
         self._full_range = batch.constant(task.commands.vx)
         self._start, self._step = config.start, config.step
@@ -35,14 +35,11 @@ class SpeedCurriculum:
         self._window = batch.shared_buffer("speed.window", 5)  # achieved, possible, samples, episodes, falls
 
     def begin(self, stage: int = 0) -> None:
+        """Start at a stage, which may come from another task."""
         if self.rule == "none":
             self.vx_range.copy_(self._full_range)
         else:
             self._set_stage(self.stage.fill_(stage))
-
-    def resume(self, saved: Mapping[str, Tensor]) -> None:
-        """Take the stage from a saved batch, and the range from this task's settings."""
-        self.begin(int(saved["speed.stage"]))
 
     def record(self, signals: Signals, command_age: Tensor, sampled: Tensor, ended: Tensor, sums: Tensor) -> None:
         """Take in one step. `sampled` robots are mid-episode; `ended` ones bring a whole episode and its `sums`."""
@@ -62,8 +59,6 @@ class SpeedCurriculum:
     def judge(self, all_reduce: Callable[[Tensor, str], object] | None = None) -> None:
         periods = self._steps // self._period
         due = periods > self._periods_judged
-        if all_reduce is None and not self._batch.any(due):
-            return
         self._periods_judged.copy_(periods)
         window = self._window.clone()
         if all_reduce is not None:

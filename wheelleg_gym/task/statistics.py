@@ -25,7 +25,7 @@ class Episodes:
     def __init__(
         self, task: TaskConfig, rewards: Sequence[str], causes: Sequence[str], batch: Batch, evaluation: bool
     ) -> None:
-        self._evaluation, self._size = evaluation, batch.size
+        self._evaluation, self._batch = evaluation, batch
         self._settling_steps = task.steps_in(SETTLING_TIME)
         self._steps_per_command = task.steps_per_command
         self._episode_seconds = task.episode_length_s
@@ -44,7 +44,7 @@ class Episodes:
         self._recent = batch.buffer("episodes.recent", depth, 3, dtype=torch.float64)
         self._steps = batch.shared_buffer("episodes.steps", dtype=torch.int64)
 
-    def record(self, signals: Signals, rewards: Tensor, commands: Commands, void: Tensor | None) -> None:
+    def record(self, signals: Signals, rewards: Tensor, commands: Commands, void: Tensor) -> None:
         settled = (signals.episode_length > self._settling_steps).float()
         roll, pitch = signals.roll * settled, signals.pitch * settled
         measures = [signals.speed_error, signals.yaw_rate_error, roll * roll, pitch * pitch, settled]
@@ -55,8 +55,7 @@ class Episodes:
             measures += [signals.planar_speed * standing, standing, signals.command_speed]
             measures += [torque.square().mean(1), power]
         values = torch.stack(measures, dim=1)
-        if void is not None:
-            values = values.masked_fill(void[:, None], 0.0)
+        self._batch.zero(void, values)
         self.reward_sums.add_(rewards)
         self._sums.add_(values)
         self._peaks.clamp_(min=values[:, 2:4])  # of roll_sq and pitch_sq
@@ -90,7 +89,7 @@ class Episodes:
         recent = recent[recent[:, 0].topk(RECENT_EPISODES).indices]
         recent[:, 0] = recent[:, 0] > 0
         latest_causes = self._last[:, -len(self._causes) :].sum(0)
-        robots = latest_causes.new_full((1,), self._size)
+        robots = latest_causes.new_full((1,), self._batch.size)
         totals = torch.cat([self._window.sum(0), latest_causes, robots, recent.sum(0).float()])
         self._window.zero_()
         return totals

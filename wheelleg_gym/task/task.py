@@ -12,9 +12,8 @@ from wheelleg_gym.errors import InputError
 from wheelleg_gym.sim.protocol import Simulator
 from wheelleg_gym.task import arguments
 from wheelleg_gym.task.actions import Actions
-from wheelleg_gym.task.batch import Batch
+from wheelleg_gym.task.batch import Batch, Rows
 from wheelleg_gym.task.commands import Commands
-from wheelleg_gym.task.compilation import compile_method, warn_of_uncapturable
 from wheelleg_gym.task.config import TaskConfig
 from wheelleg_gym.task.faults import Faults
 from wheelleg_gym.task.layout import Layout
@@ -25,6 +24,7 @@ from wheelleg_gym.task.scoring import Rewards, Terminations
 from wheelleg_gym.task.signals import GROUND_PATCH, Signals, Sources
 from wheelleg_gym.task.speed_curriculum import SpeedCurriculum
 from wheelleg_gym.task.statistics import Episodes
+from wheelleg_gym.task.stretches import Stretch, warn_of_uncapturable
 from wheelleg_gym.task.terrain_curriculum import TerrainCurriculum
 from wheelleg_gym.terrain.sensors import HeightScanner, SpawnClearance
 
@@ -53,7 +53,7 @@ class Task:
         self.config, self.sim, self.robot = config, sim, scene.robot
         self.num_envs, self.device, self.num_actions = scene.num_envs, scene.device, scene.robot.actuators.num_actions
         self.dt, self.max_episode_length = config.sim.control_period, config.max_episode_length
-        self.autoreset: Autoreset = "same_step"  # set before compiling or capturing
+        self.autoreset: Autoreset = "same_step"  # this and all_reduce must be set before the first step
         self.all_reduce: Callable[[Tensor, str], object] | None = None  # in place over ranks; see `sync_curriculum`
 
         self.batch = batch = Batch(self.num_envs, self.device)
@@ -114,17 +114,17 @@ class Task:
 
         self._nobody = ~batch.everyone
         self._was_reset = False
-        self._run_targets, self._run_outcome, self._run_observations = (
-            torch.inference_mode()(stretch) for stretch in (self._targets, self._outcome, self._observations)
-        )
-        self._terms = [*self.terminations.terms, *self.rewards.terms, *self.observer.terms]
-        self.capturable = sim.capturable and not any(term.capture_obstacle for term in self._terms)
+        terms = [*self.terminations.terms, *self.rewards.terms, *self.observer.terms]
+        self._run_targets = Stretch(self._targets, [], batch)
+        self._run_outcome = Stretch(self._outcome, terms, batch)
+        self._run_observations = Stretch(self._observations, self.observer.terms, batch)
+        self.capturable = sim.capturable and not any(term.capture_obstacle for term in terms)
         if sim.capturable and self.device.type == "cuda":
-            warn_of_uncapturable(self._terms)
+            warn_of_uncapturable(terms)
         self._begin(seed)
 
     def step(self, actions: Tensor) -> StepOutput:
-        """One control step. All between the calls to the simulator and the scanner is plain PyTorch."""
+        """One control step. `_targets`, `_outcome` and `_observations` are plain PyTorch, and can be compiled."""
         self.apply_actions(actions)
         self.sim.step()
         self._scan()
@@ -136,18 +136,16 @@ class Task:
 
     def _outcome(self) -> None:
         """From the new state to the coming resets, commands and pushes."""
-        signals, out = Signals(self.sources), self.output
         starting = self._finished.clone() if self.autoreset == "next_step" else self._nobody
-        self._score(signals)
+        self._score()
         if self.autoreset == "same_step":
-            starting = out.done
-            if (rows := self.batch.select(starting)) is not None:
-                self.observer.observe_rows(signals, rows, out.final_policy_obs, out.final_critic_obs)
+            starting = self.output.done
+            self.batch.when(starting, self._observe_final)
         self._plan(starting, time_passes=True)
 
-    def _score(self, signals: Signals) -> None:
+    def _score(self) -> None:
         """Counters, terminations, rewards and metrics; then logs and curricula for the episodes that end."""
-        out = self.output
+        signals, out = Signals(self.sources), self.output
         discarded = self._finished if self.autoreset == "next_step" else None
         self.episode_length.add_(1)
         done, terminated, invalid = self.terminations.evaluate(signals, discarded)
@@ -155,8 +153,7 @@ class Task:
         out.terminated.copy_(terminated)
         out.truncated.copy_(done ^ terminated)
 
-        voided = invalid if discarded is None else invalid | discarded
-        void = voided if self.batch.any(voided) else None
+        void = invalid if discarded is None else invalid | discarded
         out.reward.copy_(self.rewards.evaluate(signals, void))
         self.episodes.record(signals, self.rewards.values, self.commands, void)
         self.terrain_curriculum.record(signals, void)
@@ -167,37 +164,36 @@ class Task:
             self.speed_curriculum.record(signals, self.commands.age, sampled, ended, self.episodes.reward_sums)
             if self.all_reduce is None:
                 self.speed_curriculum.judge()
-        if (rows := self.batch.select(ended)) is not None:
-            terrain, fell = self.terrain_curriculum, rows.take(terminated)
-            causes = self.terminations.causes(rows.take(self.terminations.flags), fell)
-            tile = rows.take(terrain.level), rows.take(terrain.column)
-            self.episodes.close(rows, rows.take(self.episode_length), fell, *tile, causes)
-            terrain.judge(rows, signals, terminated, invalid)
+        self.batch.when(ended, lambda rows: self._close_episodes(rows, invalid))
         self._finished.logical_or_(done)
 
     def _plan(self, starting: Tensor, time_passes: bool) -> None:
         """Draw new episodes, then commands and pushes. A robot that waits for its reset is left as it ended."""
         self._starting.copy_(starting)
-        quat_w = self.sim.state.root_quat_w
-        if (rows := self.batch.select(starting)) is not None:
-            for part in (
-                self.terrain_curriculum,
-                self.actions,
-                self.observer,
-                self.episodes,
-                self.commands,
-                self.pushes,
-            ):
-                part.restart(rows)
-            self.spawner.draw(rows, self.terrain_curriculum.origin_w(rows))
-            for buffer in (self.episode_length, self._finished, self._shortened):
-                rows.fill(buffer, 0)
-            quat_w = torch.where(starting[:, None], self.spawner.start.root_quat_w, quat_w)
+        self.batch.when(starting, self._open_episodes)
         running = ~self._finished
         ageing = running if time_passes else self._nobody
         self.commands.redraw(self.commands.advance(ageing), starting)
+        quat_w = torch.where(starting[:, None], self.spawner.start.root_quat_w, self.sim.state.root_quat_w)
         self.commands.steer(quat_w, running)
         self.pushes.advance(ageing)
+
+    def _close_episodes(self, rows: Rows, invalid: Tensor) -> None:
+        terrain, fell = self.terrain_curriculum, rows.take(self.output.terminated)
+        causes = self.terminations.causes(rows.take(self.terminations.flags), fell)
+        tile = rows.take(terrain.level), rows.take(terrain.column)
+        self.episodes.close(rows, rows.take(self.episode_length), fell, *tile, causes)
+        terrain.judge(rows, Signals(self.sources), self.output.terminated, invalid)
+
+    def _open_episodes(self, rows: Rows) -> None:
+        for part in (self.terrain_curriculum, self.actions, self.observer, self.episodes, self.commands, self.pushes):
+            part.restart(rows)
+        self.spawner.draw(rows, self.terrain_curriculum.origin_w(rows))
+        for buffer in (self.episode_length, self._finished, self._shortened):
+            rows.fill(buffer, 0)
+
+    def _observe_final(self, rows: Rows) -> None:
+        self.observer.observe_rows(rows, self.output.final_policy_obs, self.output.final_critic_obs)
 
     def _move_robots(self) -> None:
         """Hand the planned resets and pushes to the simulator."""
@@ -214,7 +210,7 @@ class Task:
         self.actions.accept(actions)
 
     def _observations(self) -> None:
-        self.observer.observe(Signals(self.sources), self.output.policy_obs, self.output.critic_obs)
+        self.observer.observe(self.output.policy_obs, self.output.critic_obs)
 
     def _scan(self, mask: Tensor | None = None) -> None:
         if not self._is_plane:
@@ -235,7 +231,7 @@ class Task:
         """Fill the output's reward and flags."""
         self._scan()
         self.batch.roll()
-        self._score(Signals(self.sources))
+        self._score()
 
     @torch.no_grad()
     def restart(self, mask: Tensor) -> None:
@@ -300,9 +296,8 @@ class Task:
     def compile(self, **options: Any) -> None:
         """Run the PyTorch parts of `step` through `torch.compile`, which takes the options."""
         self.batch.fixed_shapes = True
-        self._run_targets = compile_method(self._targets, [], self.sources, options)
-        self._run_outcome = compile_method(self._outcome, self._terms, self.sources, options)
-        self._run_observations = compile_method(self._observations, self.observer.terms, self.sources, options)
+        for stretch in (self._run_targets, self._run_outcome, self._run_observations):
+            stretch.compile(self.sources, options)
 
     def describe_policy_observation(self) -> dict[str, Any]:
         return self.observer.describe_policy()
@@ -333,15 +328,11 @@ class Task:
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         """Continue exactly where a task with the same settings was."""
         self.batch.load_state_dict(saved["task"])
-        self.speed_curriculum.resume(saved["task"])
+        self.speed_curriculum.begin(int(self.speed_curriculum.stage))  # the range follows this task's settings
         self.sim.set_body_parameters(self.bodies.parameters)
         self.sim.load_state_dict(saved["sim"])
         self._was_reset = saved["was_reset"]
         self._scan()
-
-    def carry_over(self, saved: dict[str, Any]) -> None:
-        """Take only the speed curriculum's stage from any task's `state_dict`."""
-        self.speed_curriculum.resume(saved["task"])
 
     def _begin(self, seed: int) -> None:
         self.batch.generator.manual_seed(arguments.whole_number(seed, "the seed", 2**64))

@@ -54,14 +54,13 @@ class TerrainCurriculum:
             column = robot * self.columns // batch.size
         self.column.copy_(batch.constant(column, torch.int64))
 
-    def record(self, signals: Signals, void: Tensor | None) -> None:
+    def record(self, signals: Signals, void: Tensor) -> None:
         if self.rule == "tracking":
-            travel = torch.stack([signals.command_speed, signals.speed_along_command], dim=1)
             distance = vector_norm((signals.state.root_pos_w - self._spawn_pos_w)[:, :2], dim=1)
-            if void is not None:
-                travel, distance = travel.masked_fill(void[:, None], 0.0), distance.masked_fill(void, 0.0)
-            self._travel.add_(travel, alpha=signals.dt)
-            self._reach.clamp_(min=distance)
+            measures = torch.stack([signals.command_speed, signals.speed_along_command, distance], dim=1)
+            self._batch.zero(void, measures)
+            self._travel.add_(measures[:, :2], alpha=signals.dt)
+            self._reach.clamp_(min=measures[:, 2])
 
     def judge(self, rows: Rows, signals: Signals, terminated: Tensor, invalid: Tensor) -> None:
         """Choose the next level of robots whose episodes have just finished."""
