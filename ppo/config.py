@@ -1,12 +1,12 @@
 """The agent's settings. `configs/agents/published.yaml` holds the values that other files extend."""
 
+import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from wheelleg_gym.config.loader import load_settings
+from wheelleg_gym.config.loader import load_settings, with_overrides
 from wheelleg_gym.config.settings import Settings
 from wheelleg_gym.config.validation import suggest
 from wheelleg_gym.errors import InputError
@@ -52,12 +52,22 @@ class AgentConfig(Settings):
     compile: Switch = "auto"
 
 
+class _Prefixed(Settings):
+    """Lets an error name a key as the user typed it."""
+
+    agent: AgentConfig
+
+
 def load_agent(name: str, overrides: Mapping[str, Any] | None = None) -> AgentConfig:
     """Read a packaged agent by its name, or a file by its path."""
     packaged = {path.stem: path for path in sorted((CONFIG_FOLDER / "agents").glob("*.yaml"))}
-    if name not in packaged and not Path(name).expanduser().is_file():
+    if name not in packaged and not os.path.isfile(os.path.expanduser(name)):
         raise InputError(f"the agent {name!r} is neither packaged nor a file; {suggest(name, packaged)}")
-    return load_settings(AgentConfig, packaged.get(name, name), overrides)
+    return override_agent(load_settings(AgentConfig, packaged.get(name, name)), overrides or {})
+
+
+def override_agent(agent: AgentConfig, overrides: Mapping[str, Any]) -> AgentConfig:
+    return with_overrides(_Prefixed(agent=agent), {f"agent.{key}": value for key, value in overrides.items()}).agent
 
 
 def split_overrides(overrides: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

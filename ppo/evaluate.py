@@ -84,7 +84,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 
 def _evaluate_all(options: argparse.Namespace) -> list["Evaluation"]:
-    """Every checkpoint in every simulator. All input is checked before the first one runs."""
+    """Every checkpoint in every simulator. All are loaded before the first one runs."""
     from ppo.evaluation import default_episodes, evaluate
     from ppo.policy import load_policy
     from wheelleg_gym.build import check_backend

@@ -1,6 +1,7 @@
 """The evaluation protocol: one whole episode for each robot, with the policy's mean action and a fixed seed."""
 
 import copy
+import sys
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -9,9 +10,11 @@ import torch
 from torch import Tensor, nn
 from tqdm import trange
 
+from ppo.faults import count_faults
 from ppo.policy import Policy
 from wheelleg_gym.acceleration import Graphed
 from wheelleg_gym.build import make_task
+from wheelleg_gym.errors import InputError
 from wheelleg_gym.task.signals import Signals
 from wheelleg_gym.task.statistics import summarize
 from wheelleg_gym.task.task import Task
@@ -90,6 +93,10 @@ def _run_episodes(task: Task, actor: nn.Module, traced: list[int], label: str) -
         samples.append(step().clone())
         if index % STEPS_BETWEEN_CHECKS == 0 and not running.any():
             break
+    if running.any():
+        raise InputError("some episodes outlast episode_length_s; evaluate with the time_out termination enabled")
+    for source, count in count_faults(task.pop_logs()).items():
+        print(f"warning: non-finite values from {source} in {count} robot-steps", file=sys.stderr)
     return dict(zip(names, first.cpu(), strict=True)), torch.stack(samples).cpu().numpy()
 
 

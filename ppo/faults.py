@@ -10,6 +10,10 @@ class TrainingStopped(Exception):
     """A run cannot go on. The message is one line that names the cause."""
 
 
+def count_faults(logs: Mapping[str, float]) -> dict[str, int]:
+    return {tag.removeprefix(PREFIX): int(count) for tag, count in logs.items() if tag.startswith(PREFIX) and count > 0}
+
+
 class FaultWatch:
     def __init__(self, patience: int) -> None:
         self._patience = patience
@@ -23,7 +27,7 @@ class FaultWatch:
 
     def note(self, logs: Mapping[str, float]) -> list[str]:
         """Count one iteration's faults, and return the sources that were not seen before."""
-        counts = {tag.removeprefix(PREFIX): int(n) for tag, n in logs.items() if tag.startswith(PREFIX) and n > 0}
+        counts = count_faults(logs)
         new = [source for source in counts if source not in self.totals]
         self.totals.update(counts)
         self._streaks = {source: self._streaks.get(source, 0) + 1 for source in counts}

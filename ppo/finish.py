@@ -6,7 +6,8 @@ import torch
 
 from ppo.evaluation import default_episodes, evaluate
 from ppo.policy import load_policy
-from ppo.scores import format_table
+from ppo.scores import format_json, format_table
+from ppo.storage import write_atomically
 from wheelleg_gym.build import TaskSpec
 
 FEWEST_EPISODES = 64
@@ -18,6 +19,7 @@ def finish_run(folder: Path, spec: TaskSpec, backend: str, device: torch.device)
     policy = load_policy(folder, allowed_modules=spec.modules)
     result = evaluate(policy, backend, _episodes(spec, backend, device), device)
     print(format_table([result]))
+    write_atomically(folder / "evaluation.json", format_json([result]).encode())
 
 
 def _episodes(spec: TaskSpec, backend: str, device: torch.device) -> int:

@@ -30,7 +30,7 @@ class Learner:
     def __init__(self, model: ActorCritic, agent: AgentConfig, ranks: Ranks, generator: torch.Generator) -> None:
         self.model = model
         self.optimizer = Optimizer(model, agent)
-        self._agent, self._ranks, self._generator = agent, ranks, generator
+        self._agent, self._ranks, self.generator = agent, ranks, generator
         self._estimator = make_estimator(agent.gamma, agent.lam, ranks.device)
         self._objective = Objective(model, agent)
         self._actor_loss, self._critic_loss = self._objective.actor_loss, self._objective.critic_loss
@@ -71,7 +71,7 @@ class Learner:
         """The minibatches that every epoch reuses, each in the pieces that the device takes at once."""
         device, count = self._ranks.device, self._agent.num_mini_batches
         size = len(batch) // count
-        order = torch.rand(len(batch), generator=self._generator, device=device).argsort(stable=True)
+        order = torch.rand(len(batch), generator=self.generator, device=device).argsort(stable=True)
         minibatches = order[: count * size].view(count, size)
         return [[batch[rows] for rows in minibatch.split(rows_at_once(device, size))] for minibatch in minibatches]
 

@@ -39,6 +39,11 @@ class Plan:
     sets_rate: bool  # whether the agent's learning rate replaces the checkpoint's
     source: Source | None
 
+    @property
+    def first_iteration(self) -> int:
+        """How many are already complete."""
+        return self.source.checkpoint.iteration if self.source else 0
+
 
 def make_plan(options: argparse.Namespace) -> Plan:
     given = parse_overrides(options.overrides)

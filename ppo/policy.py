@@ -9,11 +9,11 @@ from typing import Any
 from torch import nn
 
 from ppo.checkpoint import Checkpoint, damaged, read_checkpoint
-from ppo.config import AgentConfig, load_agent, split_overrides
+from ppo.config import AgentConfig, load_agent, override_agent, split_overrides
 from ppo.networks import ActorCritic
 from ppo.references import PRETRAINED, find_checkpoint, latest_checkpoint
 from wheelleg_gym.build import TaskSpec, load_task
-from wheelleg_gym.config.loader import diff_settings, with_overrides
+from wheelleg_gym.config.loader import diff_settings
 from wheelleg_gym.config.validation import validate
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.task.task import Task
@@ -70,7 +70,7 @@ def saved_agent(checkpoint: Checkpoint, spec: TaskSpec, overrides: Mapping[str, 
     """The checkpoint's settings. For RSL-RL's, the task's agent with networks of the checkpoint's shape."""
     if checkpoint.task is None:
         return load_agent(spec.config.agent, {**checkpoint.agent, **overrides})
-    return with_overrides(validate(AgentConfig, checkpoint.agent), overrides)
+    return override_agent(validate(AgentConfig, checkpoint.agent), overrides)
 
 
 def restore_model(checkpoint: Checkpoint, path: Path, agent: AgentConfig) -> ActorCritic:

@@ -3,8 +3,11 @@
 import argparse
 import shlex
 import signal
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+
+import torch
 
 from ppo.faults import TrainingStopped
 from ppo.finish import finish_run
@@ -18,8 +21,8 @@ from ppo.trainer import Trainer
 def run_training(options: argparse.Namespace, command: str, launched: float) -> None:
     plan = make_plan(options)
     if options.log_dir:
-        check_unused(options.log_dir, plan.source.path if plan.source else None)
-    with join_ranks(options.device) as ranks, closing(Trainer(plan, ranks)) as trainer:
+        check_unused(options.log_dir, plan.source.path if plan.source else None, plan.first_iteration)
+    with _reporting_memory(), join_ranks(options.device) as ranks, closing(Trainer(plan, ranks)) as trainer:
         if len(set(ranks.gather(trainer.iteration))) > 1:
             raise TrainingStopped("the ranks found different checkpoints; give every machine the same one")
         if ranks.leads:
@@ -35,6 +38,14 @@ def run_training(options: argparse.Namespace, command: str, launched: float) -> 
         raise SystemExit(128 + (loop.signals or [signal.SIGTERM])[0])  # the signal may have gone to another rank
     if not options.skip_evaluation:
         finish_run(loop.folder.path, plan.spec, plan.backend, ranks.device)
+
+
+@contextmanager
+def _reporting_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise TrainingStopped("the GPU ran out of memory; lower --num_envs, or raise agent.num_mini_batches") from None
 
 
 def _announce(trainer: Trainer) -> None:

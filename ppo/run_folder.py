@@ -48,7 +48,7 @@ class RunFolder:
             saving.result()
 
 
-def check_unused(log_dir: Path, source: Path | None) -> None:
+def check_unused(log_dir: Path, source: Path | None, iteration: int) -> None:
     """A folder that holds a run can only be continued, and only from its latest checkpoint."""
     if log_dir.exists() and not log_dir.is_dir():
         raise InputError(f"{log_dir} is a file; give --log_dir a folder")
@@ -58,6 +58,8 @@ def check_unused(log_dir: Path, source: Path | None) -> None:
             f"{log_dir} already holds a run, up to {latest.name}; "
             "continue it with --resume and no other checkpoint, or choose another --log_dir"
         )
+    if latest and latest != checkpoint_path(log_dir, iteration):
+        raise InputError(f"{log_dir} is not a run of ppo.train; give it as --load_run, and another --log_dir")
 
 
 @contextmanager
@@ -72,7 +74,7 @@ def open_run_folder(log_dir: Path | None, task_name: str, source: Path | None, i
     except OSError as error:
         raise InputError(f"cannot write to {log_dir or LOG_ROOT}: {error.strerror}; choose another --log_dir") from None
     try:
-        check_unused(path, source)
+        check_unused(path, source, iteration)
         with closing(EventLog(path, iteration)) as events, ThreadPoolExecutor(1) as writer:
             yield RunFolder(path, events, writer)
     finally:

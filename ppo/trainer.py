@@ -11,6 +11,7 @@ from torch import Tensor
 from ppo.checkpoint import AdamState, Checkpoint, RankState, damaged
 from ppo.learner import TAGS, Learner
 from ppo.networks import ActorCritic
+from ppo.pace import Stopwatch
 from ppo.plan import Plan, Source, reason_to_restart
 from ppo.policy import check_size
 from ppo.ranks import Ranks
@@ -28,7 +29,7 @@ class Trainer:
     def __init__(self, plan: Plan, ranks: Ranks) -> None:
         agent, source, device = plan.agent, plan.source, ranks.device
         self.plan, self.ranks = plan, ranks
-        self.iteration = source.checkpoint.iteration if source else 0
+        self.iteration = plan.first_iteration
         self.restart_reason = reason_to_restart(plan, device.type, ranks.size) if source else None
         self.tuning = choose_tuning(agent, device, plan.iterations)
 
@@ -59,18 +60,18 @@ class Trainer:
 
     def iterate(self) -> ReadLogs:
         """Queue one iteration. Only the function returned waits for the GPU, so call it after queueing the next."""
+        stopwatch = Stopwatch(self.ranks.device)
         self._collect()
+        stopwatch.lap()
         learned = self._learn()
-        if self.ranks.connected:
-            self.task.sync_curriculum()
+        self.task.sync_curriculum()
         self.iteration += 1
         learned, played = (logs.to("cpu", non_blocking=True) for logs in (learned, self.task.log_snapshot()))
-        arrived = torch.cuda.current_stream().record_event() if self.ranks.device.type == "cuda" else None
+        stopwatch.lap()
 
         def read() -> dict[str, float]:
-            if arrived:
-                arrived.synchronize()
-            return self.task.read_logs(played) | dict(zip(TAGS, learned.tolist(), strict=True))
+            times = dict(zip(("Perf/collection time", "Perf/learning_time"), stopwatch.wait(), strict=True))
+            return times | self.task.read_logs(played) | dict(zip(TAGS, learned.tolist(), strict=True))
 
         return read
 
