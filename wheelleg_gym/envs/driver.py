@@ -14,7 +14,7 @@ from wheelleg_gym.build import TaskSpec, load_task, make_task
 from wheelleg_gym.config.loader import Overrides
 from wheelleg_gym.config.validation import check_choice
 from wheelleg_gym.errors import InputError
-from wheelleg_gym.task.task import Task
+from wheelleg_gym.task.task import Autoreset, Task
 
 ACTION_RANGE = 10.0  # the useful range, declared so that algorithms scale to it; only the task's clip is enforced
 COMPILE_FROM_ROBOTS = 1024  # smaller batches are for trying things out, where the wait costs more than it saves
@@ -33,7 +33,7 @@ class TaskDriver:
         self,
         task: str | Path | TaskSpec,
         num_envs: int | None,
-        autoreset: str,
+        autoreset: Autoreset,
         *,
         backend: str = "builtin",
         device: str | torch.device | None = None,

@@ -1,7 +1,7 @@
 """Many robots in one simulator, as a `gymnasium.vector.VectorEnv`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from wheelleg_gym.build import TaskSpec
 from wheelleg_gym.config.validation import check_choice
 from wheelleg_gym.envs.driver import RENDER_MODES, Commandable, TaskDriver
 from wheelleg_gym.errors import InputError
+from wheelleg_gym.task.task import Autoreset
 
 _MODES = {name: mode for mode in AutoresetMode for name in (mode.name.lower(), mode.value)}
 
@@ -32,7 +33,7 @@ class WheelLegVectorEnv(Commandable, VectorEnv):
             check_choice("autoreset_mode", autoreset_mode, _MODES)
             autoreset_mode = _MODES[autoreset_mode]
         self.autoreset_mode = autoreset_mode
-        self.driver = TaskDriver(task, num_envs, autoreset_mode.name.lower(), **keywords)
+        self.driver = TaskDriver(task, num_envs, cast(Autoreset, autoreset_mode.name.lower()), **keywords)
         self.task = self.driver.task
         self.num_envs = self.task.num_envs
         action_space, observation_space, self.single_critic_observation_space = self.driver.spaces()
