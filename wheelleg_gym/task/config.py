@@ -216,6 +216,9 @@ class TaskConfig(Settings):
             for name, term in terms.items():
                 if not term.is_custom:
                     term.load(name, section)
+        for name, reward in self.rewards.items():  # after the parameters, so that a misspelt weight is named as such
+            if "weight" not in reward.model_fields_set:
+                raise ValueError(f"rewards.{name}.weight is missing; give it a value, or 0 to switch the term off")
         if not self.active_rewards:
             raise ValueError("rewards: every weight is 0; give at least one term a weight")
         if "invalid_state" in self.terminations:

@@ -34,7 +34,7 @@ class Layout:
         self.wheel_links = self.index(self._wheel_links)
         self.is_leg = self._tensor([joint in self._leg_joints for joint in range(self.num_actions)])
         self.default_joint_pos = self._tensor(robot.default_joint_pos)
-        self.bend_direction = self._tensor(np.sign(robot.default_joint_pos))
+        self.fold_direction = self._tensor(-np.sign(robot.default_joint_pos))
         self.speed_limit = self._tensor(robot.actuators.speed_limit)
         limits = np.array([(joint.lower, joint.upper) for joint in model.joints])
         bounded = np.isfinite(limits).all(axis=1)

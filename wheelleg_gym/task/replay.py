@@ -6,6 +6,7 @@ valid and drop out of the list.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -76,8 +77,7 @@ def _writing_into(result: Tensor, func: Any, args: Sequence[Any], kwargs: dict[s
         return partial(result.copy_, args[0])
     function = getattr(torch, _OPERATORS.get(func.__name__, func.__name__), func)
     call = partial(function, *args, **kwargs, out=result)
-    try:
-        call()
-    except TypeError:  # it takes no `out`
-        return lambda: result.copy_(func(*args, **kwargs))
-    return call
+    with suppress(TypeError):  # not every function takes `out`
+        if call() is result:  # and an operator says so by returning NotImplemented
+            return call
+    return lambda: result.copy_(func(*args, **kwargs))

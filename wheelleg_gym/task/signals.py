@@ -172,7 +172,7 @@ def rotate(quat: Tensor, vectors: Tensor) -> Tensor:
 
 def yaw_of(quat: Tensor) -> Tensor:
     x, y, z, w = quat.unbind(1)
-    return torch.atan2(torch.addcmul(w * z, x, y), 0.5 - torch.addcmul(y * y, z, z))
+    return torch.atan2(torch.addcmul(w * z, x, y), torch.addcmul(w * w, x, x) - 0.5)
 
 
 def quat_from_rpy(angles: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ RECENT_EPISODES = 100
 
 _SUMS = ["speed_error", "yaw_rate_error", "roll_sq", "pitch_sq", "tilt_steps"]
 _EVALUATION_SUMS = ["drift", "drift_steps", "idle_error", "torque_sq", "power"]
-_FACTS = ["roll_peak", "pitch_peak", "return", "length", "fell", "level", "column", "episodes"]
+_FACTS = ["roll_peak", "pitch_peak", "return", "length", "fell", "level", "column", "episodes", "settled"]
 
 
 class Episodes:
@@ -65,10 +65,9 @@ class Episodes:
         """File the episodes that have just finished. The arguments are those robots' rows."""
         rewards = rows.take(self.reward_sums)
         total = rewards.sum(1)
-        facts = torch.stack(
-            [total, length.float(), fell.float(), level.float(), column.float(), torch.ones_like(total)], 1
-        )
-        row = torch.cat([rewards, rows.take(self._sums), rows.take(self._peaks).sqrt(), facts, causes.float()], dim=1)
+        facts = [total, length, fell, level, column, torch.ones_like(total), length > self._settling_steps]
+        stacked = torch.stack([fact.float() for fact in facts], dim=1)
+        row = torch.cat([rewards, rows.take(self._sums), rows.take(self._peaks).sqrt(), stacked, causes.float()], dim=1)
         rows.put(self._last, row)
         rows.put(self._window, rows.take(self._window) + row)
         newest = torch.stack([self._steps.double().expand_as(total), total.double(), length.double()], dim=1)
@@ -129,8 +128,8 @@ def _figures(totals: Mapping[str, float]) -> dict[str, float]:
         "yaw_rate_error": mean("yaw_rate_error", "length"),
         "roll_rms": math.sqrt(mean("roll_sq", "tilt_steps")),
         "pitch_rms": math.sqrt(mean("pitch_sq", "tilt_steps")),
-        "roll_peak": mean("roll_peak", "episodes"),
-        "pitch_peak": mean("pitch_peak", "episodes"),
+        "roll_peak": mean("roll_peak", "settled"),
+        "pitch_peak": mean("pitch_peak", "settled"),
         "mean_return": mean("return", "episodes"),
         "mean_episode_length": mean("length", "episodes"),
     }

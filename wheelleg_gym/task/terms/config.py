@@ -44,7 +44,7 @@ class TermConfig(Settings):
 class RewardConfig(TermConfig):
     built_in = catalog.REWARDS
 
-    weight: float  # 0 switches the term off
+    weight: float = 0.0  # 0 switches the term off; it must be given
 
 
 class TerminationConfig(TermConfig):

@@ -66,8 +66,8 @@ def joint_pos_penalty(
 
 def knee_inward_fold_penalty(s: Signals, joints: Joints = ".*knee.*", margin: float = 0.0) -> Tensor:
     """How far the joints are past zero, on the side away from their default angles."""
-    past_zero = -margin - s.state.joint_pos * s.layout.bend_direction
-    return past_zero.relu()[:, joints].sum(1)
+    past_zero = s.state.joint_pos * s.layout.fold_direction
+    return (past_zero - margin).relu()[:, joints].sum(1)
 
 
 def joint_mirror(s: Signals, pairs: JointPairs = "diagonal") -> Tensor:
