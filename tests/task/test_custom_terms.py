@@ -1,0 +1,147 @@
+"""Rewards, observations and terminations from the user's own module."""
+
+import sys
+import warnings
+
+import pytest
+import torch
+from support.scripted import idle, scripted_task
+
+from wheelleg_gym.build import load_task
+from wheelleg_gym.errors import InputError
+from wheelleg_gym.task.stretches import SlowTermWarning
+
+MODULE = """
+import numpy as np
+import torch
+from wheelleg_gym.task.terms.parameters import Joints
+
+def spin(s, joints: Joints = "wheels", power: int = 1):
+    return s.state.joint_vel[:, joints].sum(1) ** power
+
+def altitude(s):
+    return s.state.root_pos_w[:, 2:]
+
+def too_fast(s, limit: float):
+    return s.planar_speed > limit
+
+def broken_for_robot_1(s, value: str):
+    return torch.where(torch.arange(len(s.command)) == 1, float(value), 1.0)
+
+def broken_column(s):
+    return broken_for_robot_1(s, "nan")[:, None]
+
+def branches(s):
+    return s.planar_speed if s.planar_speed.max() > 1 else -s.planar_speed
+
+def uses_numpy(s):
+    return torch.as_tensor(np.sqrt(s.planar_speed.cpu().numpy()), device=s.command.device)
+
+def filters(s):
+    return s.planar_speed + s.planar_speed[s.planar_speed > 0].sum()
+
+def lists_joints(s):
+    return s.state.joint_vel[:, [0, 3]].sum(1)
+
+def untraceable(s):
+    return torch.compiler.disable(lambda: s.planar_speed)()
+
+def crashes(s):
+    return s.speed
+"""
+
+
+@pytest.fixture
+def task_file(tmp_path):
+    (tmp_path / "own_terms.py").write_text(MODULE)
+    (tmp_path / "task.yaml").write_text(
+        "extends: Solenopsis-Flat-v0\n"
+        "rewards: {spin: {function: 'own_terms:spin', weight: 2.0, joints: f._wheel_joint, power: 2}}\n"
+        "observations: {policy: {altitude: {function: 'own_terms:altitude', scale: 10}}}\n"
+        "terminations: {too_fast: {function: 'own_terms:too_fast', limit: 3, truncates: true}}\n"
+    )
+    yield tmp_path / "task.yaml"
+    sys.modules.pop("own_terms", None)
+
+
+def reward(function, **parameters):
+    return {"rewards.own": {"function": f"own_terms:{function}", "weight": 1.0, **parameters}}
+
+
+def earned(task, name):
+    return task.rewards.values[:, task.rewards.names.index(name)].tolist()
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_all_three_kinds_run(task_file, compiled):
+    task = scripted_task(task_file, num_envs=2)
+    if compiled:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", SlowTermWarning)
+            task.compile(backend="eager")
+    state = task.sim.state
+    state.joint_vel.copy_(torch.arange(8.0))
+    state.root_pos_w[:, 2] = 0.7
+    state.root_lin_vel_b[1, 0] = 3.1
+    out = idle(task)
+    assert task.capturable
+    assert earned(task, "spin") == pytest.approx([2 * 0.02 * 81] * 2)
+    assert out.policy_obs[0, 33:].tolist() == pytest.approx([7.0])
+    assert (out.truncated.tolist(), out.terminated.any()) == ([False, True], False)
+    assert task.pop_logs()["Episode_Termination/too_fast"] == 0.5
+    assert task.describe_policy_observation()["terms"][-1]["function"] == "own_terms:altitude"
+
+
+def test_reading_the_settings_imports_nothing(task_file):
+    assert load_task(task_file).config.track_links
+    assert "own_terms" not in sys.modules
+
+
+@pytest.mark.parametrize("value", ["nan", "1e30"])
+def test_faults_are_named(task_file, value):
+    column = {"observations.critic.column": {"function": "own_terms:broken_column"}}
+    task = scripted_task(task_file, reward("broken_for_robot_1", value=value) | column, num_envs=3)
+    out = idle(task, 2)
+    assert earned(task, "own") == pytest.approx([0.02, 0, 0.02])
+    assert out.critic_obs[:, -1].tolist() == [1, 0, 1]
+    faults = {tag: count for tag, count in task.pop_logs().items() if tag.startswith("Faults/")}
+    assert faults == {"Faults/reward/own": 2, "Faults/observation/column": 2}
+
+
+@pytest.mark.parametrize(
+    ("function", "cause", "expected"),
+    [
+        ("branches", "reads a tensor's value", 4),
+        ("uses_numpy", "copies a tensor to the host", 2),
+        ("filters", "shape depends on the data", 8),
+        ("lists_joints", "from Python data", 2),
+        ("untraceable", "refuses it", 4),
+    ],
+)
+def test_a_term_off_the_fast_path_still_runs_and_is_named(task_file, function, cause, expected):
+    task = scripted_task(task_file, reward(function))
+    assert task.capturable == (function == "untraceable")
+    with pytest.warns(SlowTermWarning, match=f"rewards.own cannot be compiled.*{cause}"):
+        task.compile(backend="eager")
+    task.sim.state.root_lin_vel_b[:, 0] = 4.0
+    task.sim.state.joint_vel.fill_(1.0)
+    idle(task)
+    assert earned(task, "own") == pytest.approx([0.02 * expected])
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (reward("spin", powr=2), "unknown setting rewards.own.powr; did you mean power"),
+        (reward("spin", power=1.5), "rewards.own.power: should be a valid integer"),
+        (reward("too_fast"), "rewards.own.limit is missing"),
+        (reward("altitude"), r"must return a tensor of shape \(2,\) on cpu, not torch.float32 \(2, 1\)"),
+        (reward("crashes"), "own_terms:crashes raised AttributeError"),
+        (reward("absent"), "has no function 'absent'"),
+        ({"terminations.own": {"function": "own_terms:spin"}}, "must return a bool tensor"),
+        ({"observations.policy.own": {"function": "own_terms:spin"}}, r"shape \(2, size\)"),
+    ],
+)
+def test_mistakes_are_named(task_file, overrides, message):
+    with pytest.raises(InputError, match=message):
+        scripted_task(task_file, overrides, num_envs=2)
