@@ -9,7 +9,8 @@ from torch import Tensor
 from wheelleg_gym.build import load_task, make_scene
 from wheelleg_gym.config.loader import parse_overrides
 from wheelleg_gym.envs.isaaclab_cfg import WheelLegDirectEnvCfg
-from wheelleg_gym.sim.isaaclab.config import prepare
+from wheelleg_gym.errors import InputError
+from wheelleg_gym.sim.isaaclab.config import engine_of, prepare
 from wheelleg_gym.sim.isaaclab.simulator import IsaacLabSimulator
 from wheelleg_gym.task.task import Task
 
@@ -18,7 +19,11 @@ class WheelLegDirectEnv(DirectRLEnv):
     cfg: WheelLegDirectEnvCfg
 
     def __init__(self, cfg: WheelLegDirectEnvCfg, render_mode: str | None = None, **kwargs: Any) -> None:
-        spec = load_task(cfg.task, parse_overrides(cfg.overrides))
+        overrides = parse_overrides(cfg.overrides)
+        spec = load_task(cfg.task, overrides)
+        engine = engine_of(cfg.sim.physics)
+        if overrides.get("sim.isaaclab_physics", engine) != engine:
+            raise InputError(f"Isaac Lab has already started {engine}; choose another engine with physics=NAME")
         scene = make_scene(spec, cfg.scene.num_envs, cfg.sim.device)
         cfg.decimation, cfg.episode_length_s = spec.config.sim.substeps, spec.config.episode_length_s
         prepare(cfg.sim, cfg.scene, scene)

@@ -9,7 +9,7 @@ from isaaclab.utils import configclass
 from wheelleg_gym.build import load_task
 from wheelleg_gym.config.loader import parse_overrides
 from wheelleg_gym.resources import choose_device
-from wheelleg_gym.sim.isaaclab.config import ENV_SPACING, simulation_cfg
+from wheelleg_gym.sim.isaaclab.config import ENV_SPACING, physics_cfg, simulation_cfg
 
 
 @configclass
@@ -34,3 +34,16 @@ def make_env_cfg(task: str, overrides: list[str] | None = None) -> WheelLegDirec
         sim=simulation_cfg(config.sim, str(choose_device(None))),
         scene=InteractiveSceneCfg(num_envs=config.num_envs, env_spacing=ENV_SPACING),
     )
+
+
+def offer_engines(cfg: WheelLegDirectEnvCfg) -> WheelLegDirectEnvCfg:
+    """Let `physics=NAME` on Isaac Lab's command line choose the engine, by Isaac Lab's own names for them."""
+    from isaaclab_tasks.utils import preset  # importing it registers all of Isaac Lab's tasks
+
+    cfg.sim.physics = preset(
+        default=cfg.sim.physics,
+        ovphysx=physics_cfg("ovphysx"),
+        newton_mjwarp=physics_cfg("newton"),
+        isaacsim_physx=physics_cfg("isaacsim"),
+    )
+    return cfg

@@ -69,7 +69,7 @@ def prepare(sim_cfg: SimulationCfg, scene_cfg: InteractiveSceneCfg, scene: Scene
     sim_cfg.dt, sim_cfg.render_interval, sim_cfg.gravity = config.dt, config.substeps, (0.0, 0.0, -config.gravity)
 
     def spawn_ground(path: str, _cfg: SpawnerCfg, **_pose: Any) -> Any:
-        return write_ground(get_current_stage(), path, scene.terrain)
+        return write_ground(get_current_stage(), path, scene.terrain, scene.robot)
 
     def spawn_robot(path: str, _cfg: SpawnerCfg, **_pose: Any) -> Any:
         return write_robot(get_current_stage(), path, scene.robot)

@@ -7,7 +7,7 @@ from contextlib import ExitStack, redirect_stdout
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.sim.protocol import Scene, Simulator
 
-_INSTALL = "under Python 3.12, run: pip install 'wheelleg-gym[isaaclab]'"
+_INSTALL = 'under Python 3.12, run pip install ".[isaaclab]" in the wheelleg-gym checkout'
 _NEEDS = {
     "ovphysx": (("isaaclab", "ovphysx"), _INSTALL),
     "newton": (("isaaclab", "newton"), _INSTALL),
