@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import AfterValidator, Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
 from wheelleg_gym.config.settings import Range, Settings
 
@@ -11,8 +11,15 @@ MAX_BLOCKS = 16_000_000
 MAX_HEIGHT = 1000.0
 MIN_CELLS_PER_TILE = 8
 
+
+def _plausible(ramp: tuple[float, float]) -> tuple[float, float]:
+    if ramp[0] < 0 or ramp[1] > MAX_HEIGHT:
+        raise ValueError(f"both values must lie in 0...{MAX_HEIGHT:g}; for a hollow, set inverted: true")
+    return ramp
+
+
 # A tile of difficulty d in 0...1 takes the value first + d * (second - first).
-Ramp = tuple[Annotated[float, Field(ge=0, le=MAX_HEIGHT)], Annotated[float, Field(ge=0, le=MAX_HEIGHT)]]
+Ramp = Annotated[Range, AfterValidator(_plausible)]
 
 
 class _Kind(Settings):
@@ -50,13 +57,6 @@ class RandomRough(_RimmedKind):
     type: Literal["random_rough"] = "random_rough"
     height: Ramp = (0.01, 0.16)  # the lowest node, and the highest at difficulty 1
     step: float = Field(0.01, ge=1e-6)
-
-    @model_validator(mode="after")
-    def _heights_are_ordered(self) -> Self:
-        low, high = self.height
-        if low > high:
-            raise ValueError(f"height is reversed; write [{high}, {low}]")
-        return self
 
 
 class Slope(_RimmedKind):

@@ -1,9 +1,10 @@
 """Tiles of continuous ground. Each function gives heights at the nodes `axis` x `axis` round the tile's centre."""
 
-from collections.abc import Callable
+import inspect
 
 import numpy as np
 
+from wheelleg_gym.config.extensions import resolve
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.terrain.config import MAX_HEIGHT, Function, HeightMap, Ramp, RandomRough, Sinusoid, Slope
 
@@ -44,10 +45,13 @@ def height_map(kind: HeightMap, axis: np.ndarray, difficulty: float, half_width:
     return at_difficulty(kind.scale, difficulty) * data
 
 
-def from_function(
-    kind: Function, axis: np.ndarray, difficulty: float, rng: np.random.Generator, function: Callable[..., np.ndarray]
-) -> np.ndarray:
+def from_function(kind: Function, axis: np.ndarray, difficulty: float, rng: np.random.Generator) -> np.ndarray:
     x, y = np.meshgrid(axis, axis, indexing="ij")
+    function = resolve(kind.function)
+    try:
+        inspect.signature(function).bind(x, y, difficulty, rng, **kind.parameters)
+    except TypeError as error:
+        raise InputError(f"terrain function {kind.function}(x, y, difficulty, rng, **parameters): {error}") from None
     heights = np.array(function(x, y, difficulty, rng, **kind.parameters), dtype=float)
     if heights.shape != x.shape:
         raise InputError(f"terrain function {kind.function} returned shape {heights.shape}; it must be {x.shape}, as x")

@@ -117,9 +117,7 @@ def _field_tile(
         case HeightMap():
             heights = field_tiles.height_map(kind, inner, difficulty, half_width, height_maps[kind.file])
         case Function():
-            from wheelleg_gym.config.extensions import resolve
-
-            heights = field_tiles.from_function(kind, inner, difficulty, rng, resolve(kind.function))
+            heights = field_tiles.from_function(kind, inner, difficulty, rng)
     if isinstance(kind, Sinusoid | HeightMap | Function):
         heights *= field_tiles.taper(inner, half_width, kind.taper)
     return np.pad(-heights if kind.inverted else heights, int(inside.argmax()))

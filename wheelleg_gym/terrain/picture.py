@@ -14,7 +14,7 @@ from wheelleg_gym.errors import InputError
 from wheelleg_gym.terrain.ground import heights_at
 from wheelleg_gym.terrain.model import Terrain
 
-_MAP_INCHES, _DPI = 13.0, 180  # along the map's longer side
+_MAP_INCHES, _DPI = 13.0, 140  # along the map's longer side
 _LETTERS_ACROSS = 130  # that fit along the same side
 _COLOURS = LinearSegmentedColormap.from_list("ground", ["#1f4e79", "#6aa9c4", "#e9e6dc", "#e3a857", "#a8432a"])
 _INK = "#30343b"

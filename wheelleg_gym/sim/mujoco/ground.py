@@ -83,12 +83,11 @@ class LocalGround:
         pos[_PLANE, 2], solid[_PLANE] = floor, 1
         pos[_FIELD], solid[_FIELD] = (x[0] + half, y[0] + half, lowest), uneven
         size[_FIELD] = half, half, span + _DEPTH
-        bound = np.linalg.norm(size, axis=1)
-        bound[_PLANE] = 0.0
+        size[_PLANE] = 0.0  # endless
         return {
             "geom_pos": pos,
             "geom_size": size,
-            "geom_rbound": bound,
+            "geom_rbound": np.linalg.norm(size, axis=1),
             "geom_conaffinity": solid,
             "hfield_size": np.array([[half, half, span, _DEPTH]]),
             "hfield_data": ((heights - lowest) / span).T.ravel(),  # MuJoCo's rows run along y

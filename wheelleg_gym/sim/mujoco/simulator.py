@@ -19,7 +19,7 @@ _TOP_SPEED = 10.0  # m/s, for sizing the ground that a robot is given
 _DIVERGED = 1e6  # a state with a greater value is reported as NaN, before MuJoCo would complain about it
 _BODY_ARRAYS = "body_mass", "body_subtreemass", "body_ipos", "body_iquat", "body_inertia", "geom_friction"
 _XYZW = [1, 2, 3, 0]  # from MuJoCo's (w, x, y, z)
-_POS, _QUAT = slice(1, 4), np.add(4, _XYZW)  # in a physics state, which starts with the time
+_POS, _QUAT = slice(0, 3), np.add(3, _XYZW)  # in a robot's row of the batch's state
 
 
 class MujocoSimulator:
@@ -44,9 +44,9 @@ class MujocoSimulator:
         self._feedback[:] = -np.stack([scene.robot.actuators.stiffness, scene.robot.actuators.damping], axis=-1)
         self._base_com = self._batch.arrays["body_ipos"][:, world.bodies[0]]
 
-        qvel = 1 + world.model.nq
+        qvel = world.model.nq
         self._origin_vel_w, self._ang_vel_b = slice(qvel, qvel + 3), slice(qvel + 3, qvel + 6)
-        self._joint_pos, self._joint_vel = 1 + world.joint_qpos, qvel + world.joint_qvel
+        self._joint_pos, self._joint_vel = world.joint_qpos, qvel + world.joint_qvel
         self._publish(np.arange(scene.num_envs))
 
     def set_body_parameters(self, parameters: BodyParameters) -> None:
@@ -165,8 +165,8 @@ class MujocoSimulator:
         state.joint_vel.copy_(physics[:, self._joint_vel])
         if self.scene.track_links:
             motion = self._tensor(self._batch.body_motion(moved)[:, self._world.bodies])
-            state.link_pos_w[moved] = motion[..., :3]
-            state.link_quat_w[moved] = motion[..., np.add(3, _XYZW)]
+            state.link_pos_w[moved] = motion[..., _POS]
+            state.link_quat_w[moved] = motion[..., _QUAT]
             state.link_lin_vel_w[moved] = motion[..., 7:]
 
     def _tensor(self, array: np.ndarray) -> Tensor:
@@ -178,7 +178,7 @@ def _array(tensor: Tensor) -> np.ndarray:
 
 
 def _sound(physics: np.ndarray) -> np.ndarray:
-    return (np.abs(physics[:, 1:]) < _DIVERGED).all(axis=1)
+    return (np.abs(physics) < _DIVERGED).all(axis=1)
 
 
 def _reach(model: RobotModel) -> float:

@@ -12,8 +12,8 @@ from wheelleg_gym.sim.protocol import Scene
 # Constraints are as hard as one time step allows: damping removes the approach speed in a step, and stiffness a
 # share of the overlap. A greater share would throw a robot back up after a hard landing.
 _OVERLAP_REMOVED_PER_STEP = 0.1
-_IMPEDANCE = (0.99, 0.999, 0.001, 0.5, 2.0)
-_FRICTION_HARDNESS = 1.0  # MuJoCo's impratio
+_IMPEDANCE = (0.95, 0.99, 0.001, 0.5, 2.0)
+_FRICTION_HARDNESS = 3.0  # MuJoCo's impratio
 _NET_CONTACT_FORCE = (1 << mujoco.mjtConDataField.mjCONDATA_FORCE.value, 3, 1)  # data, reduction, count
 
 
@@ -74,6 +74,7 @@ def _set_physics(world: World, scene: Scene) -> None:
     model.opt.timestep, model.opt.gravity = config.dt, (0.0, 0.0, -config.gravity)
     model.opt.integrator = mujoco.mjtIntegrator.mjINT_EULER  # the implicit ones would soften the explicit PD law
     model.opt.cone, model.opt.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, _FRICTION_HARDNESS
+    model.opt.ccd_tolerance = 1e-8  # with the default, the normal under a resting tyre is off by up to half a degree
     # The mid phase would use bounds compiled for ground that has since moved. A diverged robot must stay diverged.
     model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE | mujoco.mjtDisableBit.mjDSBL_AUTORESET
     # The compiler notes frames that coincide, but poses and centres of mass change from robot to robot.
