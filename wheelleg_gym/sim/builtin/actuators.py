@@ -26,4 +26,5 @@ def drive_joint(model: Model, robots: Robots, robot: int, joint: int, substep: i
     demand += robots.damping[robot, joint] * (target[1] - robots.joint_vel[robot, joint])
     limit = model.joints[joint].effort_limit
     robots.joint_torque_demand[robot, joint] = demand
-    robots.joint_torque[robot, joint] = wp.clamp(demand, -limit, limit)
+    # Unlike `clamp`, this lets a NaN through, to be found and reported.
+    robots.joint_torque[robot, joint] = wp.where(wp.abs(demand) > limit, wp.sign(demand) * limit, demand)

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from wheelleg_gym.sim.builtin.data import CYLINDER, Collider, Model, Robots
+from wheelleg_gym.sim.builtin.data import BOX, CYLINDER, Collider, Model, Robots
 from wheelleg_gym.sim.builtin.hills import collide_hills
 from wheelleg_gym.sim.builtin.kinematics import point_velocity
 from wheelleg_gym.sim.builtin.manifold import SLACK, Manifold, add_contact
@@ -34,6 +34,9 @@ def _place(
     shape.margin = wp.min(SLACK + dt * speed, WIDEST_MARGIN)
     half_box = wp.vec3(extent(shape, wp.vec3(1.0, 0.0, 0.0)), extent(shape, wp.vec3(0.0, 1.0, 0.0)), extent(shape, UP))
     shape.reach = half_box + wp.vec3(shape.margin)
+    half_diagonal = wp.length(wp.vec2(shape.half_size[0], shape.half_size[1]))
+    shape.bound_radius = wp.where(shape.kind == BOX, half_diagonal, shape.half_size[0]) + shape.margin
+    shape.bound_length = shape.half_size[2] + shape.margin
     return shape
 
 
@@ -63,6 +66,8 @@ def _collide_floor(manifold: wp.ref[Manifold], shape: PlacedShape, ground: Groun
             return
     place = field_place(ground.field, xy)
     bounds = ground.field.patches[int(place[0]) // ground.field.patch_cells, int(place[1]) // ground.field.patch_cells]
+    if wp.length_sq(place - (xy - ground.field.corner) * ground.field.nodes_per_metre) > 0.01:
+        bounds = wp.vec2()  # off the field
     if bounds[0] == bounds[1]:
         add_contact(manifold, shape, point, UP, point_w[2] - bounds[0])
     elif manifold.count == 0 and point_w[2] < bounds[1]:
@@ -74,7 +79,7 @@ def _collide_floor(manifold: wp.ref[Manifold], shape: PlacedShape, ground: Groun
 
 
 @wp.func
-def collide(model: Model, ground: Ground, robots: Robots, robot: int, index: int) -> None:
+def collide(model: wp.ref[Model], ground: wp.ref[Ground], robots: wp.ref[Robots], robot: int, index: int) -> None:
     """Find the contacts of collider `index` for the coming substep."""
     collider = model.colliders[index]
     pose = robots.pose[robot, collider.link] * collider.pose
@@ -82,10 +87,13 @@ def collide(model: Model, ground: Ground, robots: Robots, robot: int, index: int
 
     manifold = Manifold(0, robots.contacts[robot, index])
     if is_in_range(wp.length(shape.centre_w) + wp.length(shape.reach)):
-        if shape.centre_w[2] - shape.reach[2] < _highest_ground(ground, shape):
+        ceiling = _highest_ground(ground, shape) - shape.centre_w[2] + shape.margin
+        if shape.margin - shape.reach[2] < ceiling:
             collide_hills(manifold, shape, ground.field)
             for tip_index in range(tip_count(shape, UP)):
-                _collide_floor(manifold, shape, ground, tip(shape, UP, tip_index))
+                point = tip(shape, UP, tip_index)
+                if point[2] < ceiling:
+                    _collide_floor(manifold, shape, ground, point)
             if ground.blocks.present:
                 collide_risers(manifold, shape, ground.blocks)
 

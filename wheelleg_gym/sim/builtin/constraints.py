@@ -7,6 +7,10 @@ from wheelleg_gym.sim.builtin.data import Joint
 RECOVERY_RATE = 0.2  # share of a penetration that one substep removes
 FASTEST_RECOVERY = 1.0  # m/s, or rad/s at a joint limit
 ALLOWED_PENETRATION = 1.0e-4  # m or rad; pushing back from less would make a resting robot tremble
+# A contact gives way by this share of the speed that its own impulse would cause. Redundant contacts then share a
+# load evenly, where rigid ones could stay pressed against each other for ever.
+COMPLIANCE = 0.01
+RESTING_SPEED = 0.05  # rad/s; the solver leaves less than this in a joint that is held
 IMPACT_ALLOWANCE = 2.0  # rad/s that other constraints may add to a joint within a substep
 
 
@@ -28,8 +32,9 @@ def contact_axes(normal: wp.vec3) -> wp.mat33:
 
 
 @wp.func
-def contact_impulse(impulse: wp.vec3, velocity: wp.vec3, response: wp.mat33, friction: wp.vec2) -> wp.vec3:
+def contact_impulse(impulse: wp.vec3, rigid_velocity: wp.vec3, response: wp.mat33, friction: wp.vec2) -> wp.vec3:
     """Coulomb's law in contact axes. `response` is velocity per impulse; `friction` is (static, sliding)."""
+    velocity = rigid_velocity + COMPLIANCE * wp.cw_mul(wp.get_diag(response), impulse)
     normal = wp.max(impulse[0] - velocity[0] / response[0, 0], 0.0)
     slip = wp.vec2(velocity[1], velocity[2]) + (normal - impulse[0]) * wp.vec2(response[1, 0], response[2, 0])
     previous = wp.vec2(impulse[1], impulse[2])
@@ -55,8 +60,15 @@ def is_constrained(joint: Joint, bounds: wp.vec2, speed: float, torque: float, s
     """Whether a limit or friction may act on a joint within this substep."""
     change = speed_per_torque * (wp.abs(torque) + joint.static_friction)
     room = wp.min(speed - bounds[0], bounds[1] - speed)
-    may_stick = joint.static_friction > 0.0 and wp.abs(speed) <= change
+    may_stick = joint.static_friction > 0.0 and wp.abs(speed) <= change + RESTING_SPEED
     return room < change + IMPACT_ALLOWANCE or may_stick or joint.sliding_friction > 0.0
+
+
+@wp.func
+def joint_friction(joint: Joint, speed: float) -> wp.vec2:
+    """The greatest torque that can stop a joint, and the torque against it if that is not enough."""
+    is_resting = wp.abs(speed) < RESTING_SPEED
+    return wp.vec2(joint.static_friction, wp.where(is_resting, joint.static_friction, joint.sliding_friction))
 
 
 @wp.func

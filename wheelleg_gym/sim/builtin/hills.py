@@ -7,7 +7,7 @@ trip on the seams between triangles.
 import warp as wp
 
 from wheelleg_gym.sim.builtin.manifold import NORMAL_TOLERANCE, Manifold, add_contact, add_edge_contact
-from wheelleg_gym.sim.builtin.shapes import PlacedShape, distance, nearest_on_edge, tip, tip_count
+from wheelleg_gym.sim.builtin.shapes import PlacedShape, distance, nearest_on_edge, tip, tip_count, unit
 from wheelleg_gym.terrain.ground import Field, field_place
 
 FACE_OVERLAP = 0.01  # of a cell
@@ -15,20 +15,23 @@ LEAST_CREASE = 1.0e-5  # m
 
 
 @wp.func
-def _could_touch(shape: PlacedShape, corner: wp.vec2, side: float, low: float, high: float) -> bool:
-    """Whether a square of ground, between two heights from the shape's centre, may be within reach."""
-    if high < -shape.reach[2]:
-        return False
-    middle = wp.vec3(corner[0] + 0.5 * side, corner[1] + 0.5 * side, 0.5 * (low + high))
-    middle_distance, outward = distance(shape, middle)
-    return middle_distance - 0.5 * wp.dot(wp.abs(outward), wp.vec3(side, side, high - low)) < shape.margin
+def _could_touch(shape: PlacedShape, middle: wp.vec3, half_x: wp.vec3, half_y: wp.vec3, half_z: float) -> bool:
+    """Whether a slab of ground, spanned by three half sides, may reach into the cylinder that bounds the shape."""
+    axis = shape.axes[2]
+    along = wp.dot(middle, axis)
+    radial = middle - along * axis
+    slab_along = wp.abs(wp.dot(half_x, axis)) + wp.abs(wp.dot(half_y, axis)) + wp.abs(half_z * axis[2])
+    slab_radial = wp.abs(wp.dot(half_x, radial)) + wp.abs(wp.dot(half_y, radial)) + wp.abs(half_z * radial[2])
+    # The squared radius lies above its tangent plane, which spares a root.
+    least_radius_sq = wp.length_sq(radial) - 2.0 * slab_radial
+    return wp.abs(along) - slab_along < shape.bound_length and least_radius_sq < shape.bound_radius * shape.bound_radius
 
 
 @wp.func
 def _collide_face(
     manifold: wp.ref[Manifold], shape: PlacedShape, node: wp.vec3, rise: wp.vec2, spacing: float, diagonal_side: float
 ) -> None:
-    normal = wp.normalize(wp.vec3(-rise[0], -rise[1], spacing))
+    normal = unit(wp.vec3(-rise[0], -rise[1], spacing))
     overlap = FACE_OVERLAP * spacing
     for index in range(tip_count(shape, normal)):
         point = tip(shape, normal, index)
@@ -62,8 +65,9 @@ def _collide_cell(manifold: wp.ref[Manifold], shape: PlacedShape, field: Field, 
     east = wp.vec3(spacing, 0.0, field.heights[i + 1, j] - height)
     north = wp.vec3(0.0, spacing, field.heights[i, j + 1] - height)
     diagonal = wp.vec3(spacing, spacing, field.heights[i + 1, j + 1] - height)
-    rises = wp.vec4(0.0, east[2], north[2], diagonal[2])
-    if not _could_touch(shape, wp.vec2(node[0], node[1]), spacing, node[2] + wp.min(rises), node[2] + wp.max(rises)):
+    twist = 0.25 * (diagonal[2] - east[2] - north[2])
+    half_x, half_y = 0.5 * east + wp.vec3(0.0, 0.0, twist), 0.5 * north + wp.vec3(0.0, 0.0, twist)
+    if not _could_touch(shape, node + half_x + half_y - wp.vec3(0.0, 0.0, twist), half_x, half_y, twist):
         return
 
     _collide_face(manifold, shape, node, wp.vec2(east[2], diagonal[2] - east[2]), spacing, 1.0)
@@ -96,9 +100,12 @@ def collide_hills(manifold: wp.ref[Manifold], shape: PlacedShape, field: Field) 
     for patch_i in range(first[0] // cells, last[0] // cells + 1):
         for patch_j in range(first[1] // cells, last[1] // cells + 1):
             bounds = field.patches[patch_i, patch_j]
-            corner = field.corner + side * wp.vec2(float(patch_i), float(patch_j)) - centre
-            low, high = bounds[0] - shape.centre_w[2], bounds[1] - shape.centre_w[2]
-            if bounds[0] == bounds[1] or not _could_touch(shape, corner, side, low, high):
+            if bounds[0] == bounds[1] or bounds[1] < shape.centre_w[2] - shape.reach[2]:
+                continue
+            xy = field.corner + side * wp.vec2(float(patch_i) + 0.5, float(patch_j) + 0.5)
+            middle = wp.vec3(xy[0], xy[1], 0.5 * (bounds[0] + bounds[1])) - shape.centre_w
+            half_x, half_y = wp.vec3(0.5 * side, 0.0, 0.0), wp.vec3(0.0, 0.5 * side, 0.0)
+            if not _could_touch(shape, middle, half_x, half_y, 0.5 * (bounds[1] - bounds[0])):
                 continue
             for i in range(wp.max(first[0], patch_i * cells), wp.min(last[0] + 1, (patch_i + 1) * cells)):
                 for j in range(wp.max(first[1], patch_j * cells), wp.min(last[1] + 1, (patch_j + 1) * cells)):

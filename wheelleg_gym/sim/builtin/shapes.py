@@ -21,6 +21,14 @@ class PlacedShape:
     dt: float
     margin: float  # ground farther away than this cannot be reached within a substep
     reach: wp.vec3  # half size of the bounding box, margin included
+    bound_radius: float  # of a bounding cylinder along the shape's z, margin included
+    bound_length: float  # half of its length
+
+
+@wp.func
+def unit(vector: wp.vec3) -> wp.vec3:
+    """`normalize` with one division, and no branch."""
+    return vector * (1.0 / wp.sqrt(wp.length_sq(vector) + 1.0e-20))
 
 
 @wp.func
@@ -54,7 +62,7 @@ def tip(shape: PlacedShape, normal: wp.vec3, index: int) -> wp.vec3:
     if shape.kind == CYLINDER:
         axis = shape.axes[2]
         along = wp.dot(normal, axis)
-        outward = wp.normalize(along * axis - normal + TIE_BREAK * shape.axes[0])
+        outward = unit(along * axis - normal + TIE_BREAK * shape.axes[0])
         if index >= 2:
             outward = side * wp.sqrt(0.75) * wp.cross(axis, outward) - 0.5 * outward
             side = -wp.sign(along)
@@ -77,15 +85,15 @@ def distance(shape: PlacedShape, point: wp.vec3) -> tuple[float, wp.vec3]:
         past_tread = radius - shape.half_size[0]
         past_cap = wp.abs(along) - shape.half_size[2]
         on_tread = past_tread > past_cap
-        outward = wp.where(on_tread, radial * (1.0 / wp.max(radius, 1.0e-9)), wp.sign(along) * axis)
-        return wp.max(past_tread, past_cap), outward
+        outward = wp.where(on_tread, radial * (1.0 / (radius + 1.0e-12)), wp.sign(along) * axis)
+        return wp.where(on_tread, past_tread, past_cap), outward
     if shape.kind == BOX:
         local = shape.axes * point
         past = wp.abs(local) - shape.half_size
         farthest = wp.max(past)
         face = wp.where(past[0] == farthest, shape.axes[0], wp.where(past[1] == farthest, shape.axes[1], shape.axes[2]))
         return farthest, wp.sign(wp.dot(face, point)) * face
-    return wp.length(point) - shape.half_size[0], wp.normalize(point)
+    return wp.length(point) - shape.half_size[0], unit(point)
 
 
 @wp.func
@@ -121,4 +129,4 @@ def nearest_on_edge(shape: PlacedShape, start: wp.vec3, end: wp.vec3) -> tuple[f
             high, high_distance, high_outward, high_slope = cut, cut_distance, cut_outward, cut_slope
     # The one blend of the two sides' normals that is square to the edge.
     outward = wp.lerp(low_outward, high_outward, low_slope / (low_slope - high_slope))
-    return wp.clamp(cut, 1.0e-6, 1.0 - 1.0e-6), -wp.normalize(outward)
+    return wp.clamp(cut, 1.0e-6, 1.0 - 1.0e-6), -unit(outward)

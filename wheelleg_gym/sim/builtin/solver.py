@@ -9,6 +9,7 @@ from wheelleg_gym.sim.builtin.constraints import (
     contact_impulse,
     greatest_approach,
     is_constrained,
+    joint_friction,
     joint_impulse,
     speed_bounds,
 )
@@ -107,7 +108,7 @@ def make_solver(num_joints: int, max_contacts: int) -> wp.Function:
             robots.joint_impulse[robot, joint] = 0.0
             if is_constrained(properties, bounds, speed, robots.joint_torque[robot, joint], speed_per_torque):
                 row = whiten(links, base_factor, joint + 1, wp.spatial_vector(), 1.0)
-                friction = model.dt * wp.vec2(properties.static_friction, properties.sliding_friction)
+                friction = model.dt * joint_friction(properties, speed)
                 joint_rows[joint_count] = JointRow(joint, row, wp.dot(row, row), speed, bounds, friction, guess)
                 total = total + guess * row
                 joint_count += 1

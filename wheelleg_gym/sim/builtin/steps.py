@@ -6,11 +6,12 @@ Only a real drop has a riser, so blocks that are flush with each other make one 
 import warp as wp
 
 from wheelleg_gym.sim.builtin.manifold import NORMAL_TOLERANCE, Manifold, add_contact, add_edge_contact
-from wheelleg_gym.sim.builtin.shapes import PlacedShape, nearest_on_edge, tip, tip_count
+from wheelleg_gym.sim.builtin.shapes import PlacedShape, extent, nearest_on_edge, tip, tip_count
 from wheelleg_gym.terrain.ground import NO_BLOCK, BlockGrid, block_cell, block_top
 
 UP = wp.vec3(0.0, 0.0, 1.0)
 DEEPEST_RISER_CONTACT = 0.02  # m; a tip farther behind a riser has reached over the block, not through it
+FACE_OVERLAP = 0.001  # m
 RESTING_DEPTH = 0.005  # m; a tip this little below a top is on it, however near the edge
 
 
@@ -63,12 +64,16 @@ def _collide_riser(
     first = -_side_offset(blocks, cell, 1 - axis, -1, shape.centre_w)
     last = _side_offset(blocks, cell, 1 - axis, 1, shape.centre_w)
 
+    lift = top + extent(shape, UP) - RESTING_DEPTH
+    deepest = wp.min(DEEPEST_RISER_CONTACT, lift)
     for index in range(tip_count(shape, normal)):
         point = tip(shape, normal, index)
         gap = wp.dot(point, normal) - offset
         place = wp.dot(point, along)
-        is_on_face = first <= place and place <= last and point[2] < top + wp.min(gap, 0.0)
-        if is_on_face and gap > -DEEPEST_RISER_CONTACT and point[2] > foot - RESTING_DEPTH:
+        # The face takes over early from its edges, whose normals stray in penetration.
+        overlap = FACE_OVERLAP - wp.min(gap, 0.0)
+        is_on_face = wp.max(wp.max(first - place, place - last), wp.max(point[2] - top, foot - point[2])) < overlap
+        if is_on_face and -gap < deepest and lift > 0.0:
             add_contact(manifold, shape, point, normal, gap)
 
     # The top edge. Its end is a corner only where the ground drops past it too.
