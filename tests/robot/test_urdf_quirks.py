@@ -47,7 +47,7 @@ def test_a_fixed_link_adds_its_inertia_by_the_parallel_axis_theorem(urdf, tmp_pa
     assert base.inertia == pytest.approx(before.inertia + np.diag([shift, shift, 0]) + 1e-3 * np.eye(3))
 
 
-@pytest.mark.parametrize(("root", "kind"), [(link("world"), "floating"), (link("world"), "fixed"), ("", "fixed")])
+@pytest.mark.parametrize(("root", "kind"), [(link("world", 1e-3), "floating"), (link("world"), "fixed"), ("", "fixed")])
 def test_a_world_link_is_no_part_of_the_robot(urdf, tmp_path, root, kind):
     urdf.add(root + joint("anchor", kind, "world", "base_link", "1 2 3"))
     model = urdf.load(tmp_path)

@@ -78,7 +78,7 @@ def size_actuators(build: Build, dt: float, notes: list[str]) -> dict[str, dict[
         "mode": "velocity",
         "action_scale": rounded(_SPEED_PER_ACTION / build.radius),
         "damping": rounded(grip / mechanics.GRAVITY * build.radius / response_time),
-    } | _missing_limits(model, wheels, (0.05 * grip, 2 * grip), speeds, notes)
+    } | _missing_limits(model, wheels, (0.1 * grip, 2 * grip), speeds, notes)
 
     for group in groups.values():
         needed = mechanics.least_stable_inertia(group.get("stiffness", 0.0), group["damping"], dt)

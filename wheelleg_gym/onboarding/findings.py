@@ -71,9 +71,9 @@ def drive_findings(robot: Robot, dt: float) -> list[str]:
             findings.append(f"{joint.name} needs {abs(needed):.3g} N m to stand, but its limit is {limit:.3g}")
     needed = np.sqrt(mechanics.least_stable_inertia(drives.stiffness, drives.damping, dt))
     ratios, modes = np.linalg.eigh(np.outer(needed, needed) * mechanics.joint_mobility(model, pose, drives.armature))
-    for joint in np.flatnonzero((modes[:, ratios >= 1] ** 2).sum(axis=1) > 0.2):
+    for index in np.flatnonzero((modes[:, ratios >= 1] ** 2).sum(axis=1) > 0.2):
         findings.append(
-            f"the gains of {model.joints[joint].name} are unstable at sim.dt = {dt:g}; "
-            f"raise its armature to {needed[joint] ** 2:.2g}, or lower its damping or the time step"
+            f"the gains of {model.joints[index].name} are unstable at sim.dt = {dt:g}; "
+            f"raise its armature to {needed[index] ** 2:.2g}, or lower its damping or the time step"
         )
     return findings

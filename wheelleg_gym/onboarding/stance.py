@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from wheelleg_gym.onboarding.legs import Leg, find_legs, neutral_pose, usable_range
-from wheelleg_gym.robot.assembly import default_pose, link_depths, standing_height
+from wheelleg_gym.robot.assembly import default_pose, link_depths
 from wheelleg_gym.robot.config import RobotConfig
 from wheelleg_gym.robot.geometry import transform
 from wheelleg_gym.robot.mechanics import centre_of_mass, holding_torques, must_balance, wheel_centres
@@ -14,6 +14,8 @@ from wheelleg_gym.robot.model import RobotModel
 
 _EXTENSIONS = (0.8, 0.88, 0.95)  # of a leg's length; straighter legs need less torque and clear the ground better
 _TORQUE_SHARE = 0.5  # of a joint's effort limit that standing may take
+_PLACEHOLDER_LOAD = 3.0  # a limit that standing exceeds by this factor is an exporter's default
+_LEAN = 0.2  # rad: a robot on one axle leans this far to speed up
 _REFINEMENTS = 6
 
 
@@ -22,21 +24,30 @@ def standing_pose(model: RobotModel, config: RobotConfig) -> np.ndarray:
 
 
 def find_stance(model: RobotModel) -> np.ndarray:
+    """The deepest crouch with no drawback, or else the one whose drawbacks matter least."""
     legs = find_legs(model)
     efforts = np.array([joint.effort for joint in model.joints])
-    poses = []
+    options = []
     for extension in _EXTENSIONS:
-        poses.append(pose := _stance(model, legs, extension))
-        strong_enough = (np.abs(holding_torques(model, pose)) <= _TORQUE_SHARE * efforts).all()
-        if strong_enough and not scraping_links(model, pose):
+        pose = _stance(model, legs, extension)
+        leans = (-_LEAN, _LEAN) if must_balance(model, pose) else ()
+        loads = np.abs(holding_torques(model, pose)) / efforts
+        drawbacks = (
+            len(scraping_links(model, pose)),
+            sum(len(scraping_links(model, pose, lean)) for lean in leans),
+            max(loads[loads < _PLACEHOLDER_LOAD].max(initial=0.0) - _TORQUE_SHARE, 0.0),
+        )
+        if not any(drawbacks):
             return pose
-    return min(poses, key=lambda pose: len(scraping_links(model, pose)))
+        options.append((drawbacks, pose))
+    return min(options, key=lambda option: option[0])[1]
 
 
-def scraping_links(model: RobotModel, joint_pos: np.ndarray) -> list[str]:
+def scraping_links(model: RobotModel, joint_pos: np.ndarray, pitch: float = 0.0) -> list[str]:
     """The links other than wheels that reach the ground."""
-    touching = link_depths(model, joint_pos) > standing_height(model, joint_pos) - 0.002
-    touching[[wheel.link for wheel in model.wheels]] = False
+    depths, wheels = link_depths(model, joint_pos, pitch), [wheel.link for wheel in model.wheels]
+    touching = depths > depths[wheels].max() - 0.002
+    touching[wheels] = False
     return [link.name for link, touches in zip(model.links, touching, strict=True) if touches]
 
 

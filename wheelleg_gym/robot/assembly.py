@@ -6,7 +6,7 @@ import numpy as np
 
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.robot.config import RobotConfig
-from wheelleg_gym.robot.geometry import reach
+from wheelleg_gym.robot.geometry import make_pose, reach
 from wheelleg_gym.robot.model import Actuators, Joint, Robot, RobotModel
 from wheelleg_gym.robot.names import match_names, match_values
 
@@ -34,9 +34,9 @@ def joint_signs(model: RobotModel, config: RobotConfig) -> np.ndarray:
     return np.array([signs.get(index, 1) for index in range(len(model.joints))], dtype=float)
 
 
-def link_depths(model: RobotModel, joint_pos: np.ndarray) -> np.ndarray:
-    """How far below the level base's origin each link's colliders reach; -inf without any."""
-    poses = model.link_poses(joint_pos)
+def link_depths(model: RobotModel, joint_pos: np.ndarray, pitch: float = 0.0) -> np.ndarray:
+    """How far below the base's origin each link's colliders reach; -inf without any."""
+    poses = make_pose(rpy=(0.0, pitch, 0.0)) @ model.link_poses(joint_pos)
     depths = np.full(len(model.links), -np.inf)
     for link, shape in model.shapes:
         depths[link] = max(depths[link], reach(shape, -poses[link, 2, :3]) - poses[link, 2, 3])

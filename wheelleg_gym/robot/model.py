@@ -99,14 +99,15 @@ class RobotModel:
         return tuple((index, shape) for index, link in enumerate(self.links) for shape in link.shapes)
 
     def link_poses(self, joint_pos: np.ndarray) -> np.ndarray:
-        """(links, 4, 4) poses in the base frame at the given joint angles."""
-        poses = np.tile(np.eye(4), (len(self.links), 1, 1))
+        """(..., links, 4, 4) poses in the base frame at the given (..., joints) angles."""
+        angles = np.asarray(joint_pos)
+        poses = np.tile(np.eye(4), (*angles.shape[:-1], len(self.links), 1, 1))
         for index in self.traversal:
-            joint, angle = self.joints[index], joint_pos[index]
+            joint, angle = self.joints[index], angles[..., index, None, None]
             cross = np.cross(np.eye(3), joint.axis)
-            turn = np.eye(4)
-            turn[:3, :3] += np.sin(angle) * cross + (1.0 - np.cos(angle)) * cross @ cross
-            poses[index + 1] = poses[joint.parent] @ joint.origin @ turn
+            turn = poses[..., 0, :, :].copy()
+            turn[..., :3, :3] += np.sin(angle) * cross + (1.0 - np.cos(angle)) * cross @ cross
+            poses[..., index + 1, :, :] = poses[..., joint.parent, :, :] @ joint.origin @ turn
         return poses
 
 

@@ -36,7 +36,8 @@ def find_base_rpy(model: RobotModel, tyres: dict[int, Shape]) -> np.ndarray:
 
     named_left = np.array([bool(_LEFT.search(model.joints[joint].name)) for joint in tyres])
     side = (centres - centres.mean(axis=0))[named_left, lateral].sum()
-    left = np.eye(3)[lateral] * (-1 if side < 0 else 1)
+    left = np.eye(3)[lateral]
+    left = left * np.sign(side or np.cross(left, up).sum())  # without names, forward is a positive axis
     wanted = np.array([np.cross(left, up), left, up])
     turns = ((roll, pitch, yaw) for pitch, roll, yaw in product(_QUARTER_TURNS, repeat=3))
     return np.array(next(rpy for rpy in turns if np.allclose(make_pose(rpy=rpy)[:3, :3], wanted)))

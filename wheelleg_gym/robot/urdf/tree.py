@@ -29,7 +29,9 @@ def build_tree(
 
     # An empty root (world, base_footprint) only says which way is up: the base starts where the robot does.
     pose = np.eye(4)
-    while _is_empty(bodies[root]) and [each.kind for each in children[root]] in (["fixed"], ["floating"]):
+    while (kinds := [each.kind for each in children[root]]) == ["floating"] or (
+        kinds == ["fixed"] and _is_empty(bodies[root])
+    ):
         pose[:3, :3] = pose[:3, :3] @ children[root][0].origin[:3, :3]
         root = children[root][0].child
 
