@@ -4,6 +4,7 @@ import io
 
 import pytest
 import torch
+from support.environments import needs_cuda
 from support.scripted import SMALL_MAP, scripted_task
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -23,8 +24,8 @@ EVENTFUL = SMALL_MAP | {
 EVERY_TERM = {f"rewards.{name}.weight": 1.0 for name in REWARDS if not name.startswith("hip")}
 
 
-def simulated(overrides=EVENTFUL, seed=0, autoreset="same_step", evaluation=False):
-    task = make_task(load_task("Solenopsis-Smooth-v0", overrides), 4, device="cpu", seed=seed, evaluation=evaluation)
+def simulated(overrides=EVENTFUL, seed=0, autoreset="same_step", evaluation=False, device="cpu"):
+    task = make_task(load_task("Solenopsis-Smooth-v0", overrides), 4, device=device, seed=seed, evaluation=evaluation)
     task.autoreset = autoreset
     task.reset()
     return task
@@ -35,7 +36,7 @@ def run(task, steps=20):
     actions = torch.randn(steps, task.num_envs, task.num_actions, generator=torch.Generator().manual_seed(1))
     states = []
     for action in actions:
-        task.step(action)
+        task.step(action.to(task.device))
         states.append(task.state_dict()["task"])
     return states
 
@@ -75,6 +76,13 @@ def test_compiling_gives_three_whole_graphs_and_the_same_results():
     compiled.compile(backend=backend)
     torch.testing.assert_close(run(compiled), run(eager), rtol=1e-4, atol=1e-4)
     assert len(graphs) == 3
+
+
+@needs_cuda
+def test_compiled_cuda_kernels_agree_with_eager_ones():
+    eager, compiled = simulated(device="cuda"), simulated(device="cuda")
+    compiled.compile()
+    torch.testing.assert_close(run(compiled, 9), run(eager, 9), rtol=1e-2, atol=1e-2)
 
 
 @pytest.mark.parametrize("autoreset", ["same_step", "next_step"])

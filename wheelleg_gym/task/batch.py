@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -50,7 +51,7 @@ class Batch:
 
     def any(self, mask: Tensor) -> bool:
         """False only if the mask is known to be empty."""
-        return self.fixed_shapes or bool(mask.any())
+        return self.fixed_shapes or bool(np.count_nonzero(mask.numpy()))  # quicker than `mask.any()`
 
     def when(self, mask: Tensor, work: Callable[["Rows"], None]) -> None:
         """Do some work for the masked robots. It must leave its results in existing tensors."""
@@ -62,7 +63,7 @@ class Batch:
             self._if_any(mask, work)
 
     def _if_any(self, mask: Tensor, work: Callable[["Rows"], None]) -> None:
-        if mask.any():
+        if self.any(mask):
             work(Rows(self, mask))
 
     def zero(self, mask: Tensor, target: Tensor) -> None:

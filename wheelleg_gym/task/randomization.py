@@ -1,7 +1,5 @@
 """What differs from robot to robot, from episode to episode, and by chance during one."""
 
-from dataclasses import fields
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -69,7 +67,7 @@ class Spawner:
         reset, chance, drives, joints = config.reset, config.randomization, robot.actuators, len(robot.model.joints)
         height = (robot.root_height + reset.z[0], robot.root_height + reset.z[1])
         delays = [*drives.group_delays, (0, 0)]  # the last is for undriven joints
-        ranges = [
+        ranges: list[list[tuple[float, float]]] = [
             [reset.x, reset.y, height],
             [reset.roll, reset.pitch, reset.yaw],
             [reset.vx, reset.vy, reset.vz],
@@ -85,14 +83,18 @@ class Spawner:
         self._delay_of_joint = batch.constant(drives.group % len(delays), torch.int64)
         self._default_joint_pos = batch.constant(robot.default_joint_pos)
 
-        sizes = dict.fromkeys(("joint_pos", "joint_vel", "stiffness", "damping", "delay"), joints) | {"root_quat_w": 4}
         self.start = EpisodeStart(
-            **{
-                name: batch.buffer(
-                    f"start.{name}", sizes.get(name, 3), dtype=torch.int32 if name == "delay" else torch.float32
-                )
-                for name in (field.name for field in fields(EpisodeStart))
-            }
+            root_pos_w=batch.buffer("start.root_pos_w", 3),
+            root_quat_w=batch.buffer("start.root_quat_w", 4),
+            root_lin_vel_w=batch.buffer("start.root_lin_vel_w", 3),
+            root_ang_vel_w=batch.buffer("start.root_ang_vel_w", 3),
+            joint_pos=batch.buffer("start.joint_pos", joints),
+            joint_vel=batch.buffer("start.joint_vel", joints),
+            stiffness=batch.buffer("start.stiffness", joints),
+            damping=batch.buffer("start.damping", joints),
+            delay=batch.buffer("start.delay", joints, dtype=torch.int32),
+            force_b=batch.buffer("start.force_b", 3),
+            torque_b=batch.buffer("start.torque_b", 3),
         )
 
     def begin(self) -> None:

@@ -75,6 +75,8 @@ def _writing_into(result: Tensor, func: Any, args: Sequence[Any], kwargs: dict[s
     """The fastest call that computes the result again, in place."""
     if func.__name__ in ("float", "long"):
         return partial(result.copy_, args[0])
+    if func is torch.stack and len(args) == 1:  # it would make these views on every call
+        func, args = torch.cat, ([part.unsqueeze(kwargs.get("dim", 0)) for part in args[0]],)
     function = getattr(torch, _OPERATORS.get(func.__name__, func.__name__), func)
     call = partial(function, *args, **kwargs, out=result)
     with suppress(TypeError):  # not every function takes `out`

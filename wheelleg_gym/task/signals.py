@@ -152,6 +152,12 @@ class Signals:
         velocity_b = self._to_base_axes(self.state.link_lin_vel_w[:, self.layout.wheel_links])
         return velocity_b - self.state.root_lin_vel_b[:, None]
 
+    @_shared
+    def motion(self) -> Tensor:
+        """(6, N), for plots: commanded and actual forward speed, the same for yaw rate, then roll and pitch."""
+        speed, yaw_rate = self.state.root_lin_vel_b[:, 0], self.state.root_ang_vel_b[:, 2]
+        return torch.stack([self.command[:, 0], speed, self.command_yaw_rate, yaw_rate, self.roll, self.pitch])
+
     def moving(self, command_threshold: float, speed_threshold: float) -> Tensor:
         return (self.command_norm > command_threshold) | (self.planar_speed > speed_threshold)
 
