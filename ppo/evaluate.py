@@ -14,6 +14,7 @@ from wheelleg_gym.errors import InputError, exit_on_input_error
 
 if TYPE_CHECKING:
     from ppo.evaluation import Evaluation
+    from ppo.policy import Policy
 
 
 def make_parser() -> Parser:
@@ -25,6 +26,7 @@ def make_parser() -> Parser:
     add("--episodes", type=positive_int, metavar="N", help="default: 4096 on builtin alone, else 200")
     add("--device", help="cpu, cuda or cuda:N (default: CUDA where there is one)")
     add("--json", type=Path, metavar="FILE", help="write the scores here")
+    add("--report", type=Path, metavar="FILE", help="write a self-contained HTML page with curves and traces here")
     add(
         "--perturb",
         action="extend",
@@ -53,14 +55,19 @@ def make_parser() -> Parser:
 def main(argv: Sequence[str] | None = None) -> None:
     with exit_on_input_error():
         options = _parse(argv)
-        results = _evaluate_all(options)
+        policies, results = _evaluate_all(options)
+        failures = find_failures(results, Limits(options.max_fall_increase, options.max_error_ratio))
 
         from ppo.scores import format_json, format_table
 
         print(format_table(results))
         if options.json:
             write_atomically(options.json, format_json(results).encode())
-    if failures := find_failures(results, Limits(options.max_fall_increase, options.max_error_ratio)):
+        if options.report:
+            from ppo.report.page import write_report
+
+            write_report(options.report, policies, results, failures)
+    if failures:
         print(*failures, sep="\n", file=sys.stderr)
         raise SystemExit(1)
     if len(options.backend) > 1:
@@ -78,12 +85,12 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         raise InputError("--perturb changes the simulators after the first; name two, as in --backend builtin builtin")
     if not (options.max_fall_increase >= 0 and options.max_error_ratio >= 1):
         raise InputError("--max_fall_increase must be at least 0, and --max_error_ratio at least 1")
-    if options.json:
-        check_writable(options.json)
+    for path in filter(None, (options.json, options.report)):
+        check_writable(path)
     return options
 
 
-def _evaluate_all(options: argparse.Namespace) -> list["Evaluation"]:
+def _evaluate_all(options: argparse.Namespace) -> tuple[list["Policy"], list["Evaluation"]]:
     """Every checkpoint in every simulator. All are loaded before the first one runs."""
     from ppo.evaluation import default_episodes, evaluate
     from ppo.policy import load_policy
@@ -100,7 +107,7 @@ def _evaluate_all(options: argparse.Namespace) -> list["Evaluation"]:
         perturbed = replace(policy, spec=policy.spec.with_overrides(parse_overrides(options.perturb)))
         for index, (backend, label) in enumerate(zip(options.backend, _labels(options.backend), strict=True)):
             runs.append((perturbed if index else policy, backend, label))
-    return [
+    return [policy for policy, _, _ in runs], [
         replace(evaluate(policy, backend, episodes, options.device), simulator=label) for policy, backend, label in runs
     ]
 

@@ -79,7 +79,7 @@ def _run_episodes(task: Task, actor: nn.Module, traced: list[int], label: str) -
     rows = torch.tensor(traced, device=task.device)
 
     def advance() -> Tensor:
-        sample = _trace_signals(task)[:, rows]
+        sample = Signals(task.sources).motion[:, rows]  # in the order of `Trace`'s fields
         task.step(actor(output.policy_obs))
         ended = running & output.done
         if task.batch.any(ended):
@@ -98,13 +98,6 @@ def _run_episodes(task: Task, actor: nn.Module, traced: list[int], label: str) -
     for source, count in count_faults(task.pop_logs()).items():
         print(f"warning: non-finite values from {source} in {count} robot-steps", file=sys.stderr)
     return dict(zip(names, first.cpu(), strict=True)), torch.stack(samples).cpu().numpy()
-
-
-def _trace_signals(task: Task) -> Tensor:
-    """In the order of `Trace`'s fields."""
-    signals = Signals(task.sources)
-    speed, yaw_rate = signals.state.root_lin_vel_b[:, 0], signals.state.root_ang_vel_b[:, 2]
-    return torch.stack([signals.command[:, 0], speed, signals.command_yaw_rate, yaw_rate, signals.roll, signals.pitch])
 
 
 def _spread(count: int, robots: int) -> list[int]:

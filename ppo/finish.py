@@ -5,7 +5,10 @@ from pathlib import Path
 import torch
 
 from ppo.evaluation import default_episodes, evaluate
+from ppo.export import FOLDER
+from ppo.exporting import export_policy
 from ppo.policy import load_policy
+from ppo.report.page import write_report
 from ppo.scores import format_json, format_table
 from ppo.storage import write_atomically
 from wheelleg_gym.build import TaskSpec
@@ -15,11 +18,14 @@ MOST_CPU_EPISODES = 1024
 
 
 def finish_run(folder: Path, spec: TaskSpec, backend: str, device: torch.device) -> None:
-    """Score the run's last checkpoint, as `ppo.evaluate` would load it."""
+    """Score, describe and export the run's last checkpoint, as the commands would load it."""
     policy = load_policy(folder, allowed_modules=spec.modules)
     result = evaluate(policy, backend, _episodes(spec, backend, device), device)
     print(format_table([result]))
     write_atomically(folder / "evaluation.json", format_json([result]).encode())
+    write_report(folder / "report.html", [policy], [result])
+    print(f"Wrote {folder / 'report.html'}")
+    print(export_policy(policy, folder / FOLDER, device))
 
 
 def _episodes(spec: TaskSpec, backend: str, device: torch.device) -> int:

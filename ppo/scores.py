@@ -27,7 +27,7 @@ def format_table(results: Sequence[Evaluation]) -> str:
     rows.append(["", *(result.simulator for result in results)])
     for metric in results[0].metrics:
         label = f"{metric} ({UNITS[metric]})" if metric in UNITS else metric
-        rows.append([label, *(_format(result.metrics[metric]) for result in results)])
+        rows.append([label, *(format_score(result.metrics[metric]) for result in results)])
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join("   ".join([label.ljust(first), *map(str.rjust, cells, widths)]) for label, *cells in rows)
 
@@ -45,7 +45,7 @@ def _several_policies(results: Sequence[Evaluation]) -> bool:
     return len({result.policy for result in results}) > 1
 
 
-def _format(value: float) -> str:
+def format_score(value: float) -> str:
     if isinstance(value, int):
         return str(value)
     return f"{value:.{4 if abs(value) < 10 else 2}f}" if math.isfinite(value) else "-"

@@ -26,7 +26,7 @@ def make_parser() -> Parser:
     add("--resume", action="store_true", help="continue --log_dir, or else the task's latest run under logs/")
     add("--load_run", type=_path, metavar="RUN", help="start from this run: its path, or its name under logs/")
     add("--checkpoint", help=f"start from {CHECKPOINT_HELP}; with --load_run, a file in that run")
-    add("--skip_evaluation", action="store_true", help="end as soon as the last checkpoint is saved")
+    add("--skip_evaluation", action="store_true", help="end at the last checkpoint: no evaluation, report or export")
     add("--headless", action="store_true", help="accepted as in Isaac Lab; training never opens a window")
     return parser
 

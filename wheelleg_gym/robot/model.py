@@ -100,15 +100,23 @@ class RobotModel:
 
     def link_poses(self, joint_pos: np.ndarray) -> np.ndarray:
         """(..., links, 4, 4) poses in the base frame at the given (..., joints) angles."""
-        angles = np.asarray(joint_pos)
-        poses = np.tile(np.eye(4), (*angles.shape[:-1], len(self.links), 1, 1))
+        origin, first, second = self._rodrigues_terms
+        angles = np.asarray(joint_pos)[..., None, None]
+        local = origin + np.sin(angles) * first + (1.0 - np.cos(angles)) * second
+        poses = np.empty((*angles.shape[:-3], len(self.links), 4, 4))
+        poses[..., 0, :, :] = np.eye(4)
         for index in self.traversal:
-            joint, angle = self.joints[index], angles[..., index, None, None]
-            cross = np.cross(np.eye(3), joint.axis)
-            turn = poses[..., 0, :, :].copy()
-            turn[..., :3, :3] += np.sin(angle) * cross + (1.0 - np.cos(angle)) * cross @ cross
-            poses[..., index + 1, :, :] = poses[..., joint.parent, :, :] @ joint.origin @ turn
+            poses[..., index + 1, :, :] = poses[..., self.joints[index].parent, :, :] @ local[..., index, :, :]
         return poses
+
+    @cached_property
+    def _rodrigues_terms(self) -> np.ndarray:
+        """(3, joints, 4, 4): each joint's origin times the powers 0, 1 and 2 of its axis's cross-product matrix."""
+        terms = np.empty((3, len(self.joints), 4, 4))
+        for index, joint in enumerate(self.joints):
+            cross = np.pad(np.cross(np.eye(3), joint.axis), (0, 1))
+            terms[:, index] = joint.origin, joint.origin @ cross, joint.origin @ cross @ cross
+        return terms
 
 
 @dataclass(frozen=True, eq=False)
