@@ -1,7 +1,7 @@
 """Launching Warp kernels on PyTorch's tensors: on its current CUDA stream, or on all of a CPU's cores."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any
@@ -56,12 +56,17 @@ def launch(kernel: wp.Kernel, dim: int | tuple[int, ...], arguments: Sequence[An
 class BatchLaunch:
     """A kernel bound to its arguments once, to be run over all robots many times.
 
-    The kernel's first parameter is the index of a slice's first robot, and its grid is (lanes, robots in the slice).
+    The kernel's first parameter is the index of a slice's first robot, and `grid` gives the threads for its robots.
     Warp runs a CPU launch on one thread but releases the GIL, so the slices run side by side.
     """
 
     def __init__(
-        self, kernel: wp.Kernel, arguments: Sequence[Any], num_envs: int, device: torch.device, lanes: int = 1
+        self,
+        kernel: wp.Kernel,
+        arguments: Sequence[Any],
+        num_envs: int,
+        device: torch.device,
+        grid: Callable[[int], int | tuple[int, ...]] = int,
     ) -> None:
         self._device = device
         self._arguments = arguments  # a recorded launch holds only pointers
@@ -71,7 +76,7 @@ class BatchLaunch:
         self._slices = [
             wp.launch(
                 kernel,
-                (lanes, end - first),
+                grid(end - first),
                 [first, *arguments],
                 device=str(device),
                 block_dim=CUDA_BLOCK,

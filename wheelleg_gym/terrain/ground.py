@@ -75,6 +75,15 @@ def field_place(field: Field, point: wp.vec2) -> wp.vec2:
 
 
 @wp.func
+def field_cells(field: Field, centre: wp.vec3, reach: wp.vec3) -> tuple[wp.vec2i, wp.vec2i]:
+    """The first and last cell under a box."""
+    low, high = centre - reach, centre + reach
+    return wp.vec2i(field_place(field, wp.vec2(low[0], low[1]))), wp.vec2i(
+        field_place(field, wp.vec2(high[0], high[1]))
+    )
+
+
+@wp.func
 def field_surface(field: Field, place: wp.vec2) -> wp.vec3:
     """The rise per cell along x and y, and the height."""
     i, j = int(place[0]), int(place[1])

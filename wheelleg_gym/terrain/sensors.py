@@ -31,7 +31,7 @@ def _scan(
     root_quat_w: wp.array[wp.quat],
     heights_out: wp.array2d[float],
 ) -> None:
-    lane, index = wp.tid()
+    index, lane = wp.tid()
     robot = first + index
     if not mask[robot]:
         return
@@ -56,7 +56,8 @@ class HeightScanner:
         def bind(mask: Tensor) -> BatchLaunch:
             inputs = [lanes, ground_on(scene.terrain, scene.device), as_warp(offsets, wp.vec2), as_warp(mask)]
             pose = [as_warp(state.root_pos_w, wp.vec3), as_warp(state.root_quat_w, wp.quat)]
-            return BatchLaunch(_scan, [*inputs, *pose, as_warp(self.heights)], scene.num_envs, scene.device, lanes)
+            arguments = [*inputs, *pose, as_warp(self.heights)]
+            return BatchLaunch(_scan, arguments, scene.num_envs, scene.device, lambda robots: (robots, lanes))
 
         self._scan_all, self._scan_masked = bind(self._mask.clone()), bind(self._mask)
 

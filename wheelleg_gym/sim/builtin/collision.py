@@ -2,16 +2,25 @@
 
 import warp as wp
 
-from wheelleg_gym.sim.builtin.data import BOX, CYLINDER, Collider, Model, Robots
+from wheelleg_gym.sim.builtin.data import BOX, CONTACTS_PER_SHAPE, CYLINDER, Collider, Contact, Model, Robots
 from wheelleg_gym.sim.builtin.hills import collide_hills
 from wheelleg_gym.sim.builtin.kinematics import point_velocity
 from wheelleg_gym.sim.builtin.manifold import SLACK, Manifold, add_contact
 from wheelleg_gym.sim.builtin.shapes import PlacedShape, extent, tip, tip_count
 from wheelleg_gym.sim.builtin.steps import UP, collide_risers, collide_top
-from wheelleg_gym.terrain.ground import NO_BLOCK, Ground, block_cell, field_place, field_surface, is_in_range
+from wheelleg_gym.terrain.ground import (
+    NO_BLOCK,
+    Ground,
+    block_cell,
+    field_cells,
+    field_place,
+    field_surface,
+    is_in_range,
+)
 
 WIDEST_MARGIN = 0.1  # m
 BURIED = 0.01  # m
+ManifoldMemory = wp.types.matrix((CONTACTS_PER_SHAPE, 7), float)
 
 
 @wp.func
@@ -43,10 +52,8 @@ def _place(
 @wp.func
 def _highest_ground(ground: Ground, shape: PlacedShape) -> float:
     """No ground within the shape's reach is higher than this."""
-    centre = wp.vec2(shape.centre_w[0], shape.centre_w[1])
-    reach = wp.vec2(shape.reach[0], shape.reach[1])
-    first = wp.vec2i(field_place(ground.field, centre - reach)) / ground.field.patch_cells
-    last = wp.vec2i(field_place(ground.field, centre + reach)) / ground.field.patch_cells
+    first, last = field_cells(ground.field, shape.centre_w, shape.reach)
+    first, last = first / ground.field.patch_cells, last / ground.field.patch_cells
     highest = float(NO_BLOCK)
     for i in range(first[0], last[0] + 1):
         for j in range(first[1], last[1] + 1):
@@ -79,24 +86,33 @@ def _collide_floor(manifold: wp.ref[Manifold], shape: PlacedShape, ground: Groun
 
 
 @wp.func
+def _find_contacts(shape: PlacedShape, ground: Ground, ceiling: float, contacts_out: wp.array[Contact]) -> int:
+    memory = ManifoldMemory()
+    manifold = Manifold(0, wp.array(ptr=wp.address_of(memory), shape=(CONTACTS_PER_SHAPE,), dtype=Contact))
+    collide_hills(manifold, shape, ground.field)
+    for index in range(tip_count(shape, UP)):
+        point = tip(shape, UP, index)
+        if point[2] < ceiling:
+            _collide_floor(manifold, shape, ground, point)
+    if ground.blocks.present:
+        collide_risers(manifold, shape, ground.blocks)
+    for slot in range(manifold.count):
+        contacts_out[slot] = memory[slot]
+    return manifold.count
+
+
+@wp.func
 def collide(model: wp.ref[Model], ground: wp.ref[Ground], robots: wp.ref[Robots], robot: int, index: int) -> None:
     """Find the contacts of collider `index` for the coming substep."""
     collider = model.colliders[index]
     pose = robots.pose[robot, collider.link] * collider.pose
     shape = _place(collider, pose, robots.twist[robot, collider.link], robots.root_pos_w[robot], model.dt)
 
-    manifold = Manifold(0, robots.contacts[robot, index])
-    if is_in_range(wp.length(shape.centre_w) + wp.length(shape.reach)):
+    count = int(0)
+    if is_in_range(wp.length_sq(shape.centre_w) * 1.0e-6 + wp.length_sq(shape.reach)):
         ceiling = _highest_ground(ground, shape) - shape.centre_w[2] + shape.margin
         if shape.margin - shape.reach[2] < ceiling:
-            collide_hills(manifold, shape, ground.field)
-            for tip_index in range(tip_count(shape, UP)):
-                point = tip(shape, UP, tip_index)
-                if point[2] < ceiling:
-                    _collide_floor(manifold, shape, ground, point)
-            if ground.blocks.present:
-                collide_risers(manifold, shape, ground.blocks)
-
-    for slot in range(manifold.count, robots.contact_count[robot, index]):
+            count = _find_contacts(shape, ground, ceiling, robots.contacts[robot, index])
+    for slot in range(count, robots.contact_count[robot, index]):
         robots.contact_impulse[robot, index, slot] = wp.vec3()
-    robots.contact_count[robot, index] = manifold.count
+    robots.contact_count[robot, index] = count

@@ -4,11 +4,19 @@ Spatial vectors are (angular, linear), in world axes about the base's origin. So
 links, and nothing loses precision far from the map's centre.
 """
 
+import ctypes
+from typing import Any
+
 import warp as wp
 
 SPHERE, CYLINDER, BOX = 0, 1, 2
 SHAPE_KINDS = {"sphere": SPHERE, "cylinder": CYLINDER, "box": BOX}
 CONTACTS_PER_SHAPE = 4
+
+
+def memory_for(count: int, struct: Any) -> Any:
+    """A vector type to lay a thread's own array of structs over. Warp 1.17's `zeros` writes its array three times."""
+    return wp.types.vector(count * ctypes.sizeof(struct.ctype) // 4, float)
 
 
 @wp.struct
@@ -48,11 +56,24 @@ class Model:
     track_links: bool
 
 
-@wp.struct
-class Contact:
-    point: wp.vec3  # on the robot's surface, from the base's origin
-    normal: wp.vec3  # out of the ground
-    gap: float  # negative in penetration
+# A point on the robot's surface from the base's origin, the normal out of the ground, and the gap between the two,
+# which is negative in penetration.
+Contact = wp.types.vector(7, float)
+
+
+@wp.func
+def contact_point(contact: Contact) -> wp.vec3:
+    return wp.vec3(contact[0], contact[1], contact[2])
+
+
+@wp.func
+def contact_normal(contact: Contact) -> wp.vec3:
+    return wp.vec3(contact[3], contact[4], contact[5])
+
+
+@wp.func
+def contact_gap(contact: Contact) -> float:
+    return contact[6]
 
 
 @wp.struct

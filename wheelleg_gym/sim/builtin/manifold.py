@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from wheelleg_gym.sim.builtin.data import CONTACTS_PER_SHAPE, Contact
+from wheelleg_gym.sim.builtin.data import CONTACTS_PER_SHAPE, Contact, contact_gap, contact_normal, contact_point
 from wheelleg_gym.sim.builtin.shapes import PlacedShape, extent
 
 # A contact is kept while the shape, at its present speed, would end the substep within this of the ground.
@@ -26,21 +26,18 @@ def add_contact(manifold: wp.ref[Manifold], shape: PlacedShape, point: wp.vec3, 
     if gap + shape.dt * wp.min(separation_speed, 0.0) > SLACK:
         return
     slots = manifold.slots
-    contact = Contact(shape.centre + point, normal, gap)
-    slot = int(manifold.count)
+    point_from_base = shape.centre + point
+    slot, widest = int(manifold.count), int(0)
     for other in range(manifold.count):
-        is_near = wp.length_sq(slots[other].point - contact.point) < SAME_POINT * SAME_POINT
-        if is_near and wp.dot(slots[other].normal, normal) > SAME_NORMAL:
-            slot = other
-    if slot == CONTACTS_PER_SHAPE:
-        slot = 0
-        for other in range(1, CONTACTS_PER_SHAPE):
-            slot = wp.where(slots[other].gap > slots[slot].gap, other, slot)
-    if slot == manifold.count:
-        manifold.count = slot + 1
-        slots[slot] = contact
-    elif gap < slots[slot].gap:
-        slots[slot] = contact
+        is_near = wp.length_sq(contact_point(slots[other]) - point_from_base) < SAME_POINT * SAME_POINT
+        slot = wp.where(is_near and wp.dot(contact_normal(slots[other]), normal) > SAME_NORMAL, other, slot)
+        widest = wp.where(contact_gap(slots[other]) > contact_gap(slots[widest]), other, widest)
+    slot = wp.where(slot == CONTACTS_PER_SHAPE, widest, slot)
+    if slot == manifold.count or gap < contact_gap(slots[slot]):
+        slots[slot] = Contact(
+            point_from_base[0], point_from_base[1], point_from_base[2], normal[0], normal[1], normal[2], gap
+        )
+        manifold.count = wp.max(manifold.count, slot + 1)
 
 
 @wp.func

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from wheelleg_gym.kernels import as_warp, fill_struct, launch
 from wheelleg_gym.sim.builtin import events
-from wheelleg_gym.sim.builtin.data import CONTACTS_PER_SHAPE, SHAPE_KINDS, Collider, Contact, Joint, Model, Robots
+from wheelleg_gym.sim.builtin.data import CONTACTS_PER_SHAPE, SHAPE_KINDS, Collider, Joint, Model, Robots
 from wheelleg_gym.sim.builtin.step import step_launches
 from wheelleg_gym.sim.protocol import BodyParameters, EpisodeStart, RobotState, Scene
 from wheelleg_gym.terrain.ground import ground_on
@@ -60,6 +60,11 @@ def _upload_model(scene: Scene) -> Model:
     )
 
 
+def _interleaved(tensor: Tensor, dimensions: int) -> Tensor:
+    """The same array, laid out so that a GPU's neighbouring threads read neighbouring elements."""
+    return tensor.movedim(0, dimensions - 1).contiguous().movedim(dimensions - 1, 0) if tensor.is_cuda else tensor
+
+
 def _allocate(scene: Scene) -> dict[str, Tensor]:
     """The tensors of `Robots` that are not in `RobotState`."""
     model = scene.robot.model
@@ -73,7 +78,7 @@ def _allocate(scene: Scene) -> dict[str, Tensor]:
         one = torch.tensor(np.array(values), dtype=torch.float32, device=scene.device)
         return zeros(*one.shape) + one
 
-    return {
+    tensors = {
         "mass": repeated([link.mass for link in model.links]),
         "com": repeated([link.com for link in model.links]),
         "inertia": repeated([link.inertia for link in model.links]),
@@ -92,10 +97,12 @@ def _allocate(scene: Scene) -> dict[str, Tensor]:
         "external_force_b": zeros(3),
         "external_torque_b": zeros(3),
         "contact_count": zeros(colliders, dtype=torch.int32),
+        "contacts": zeros(colliders, CONTACTS_PER_SHAPE, 7),
         "contact_impulse": zeros(colliders, CONTACTS_PER_SHAPE, 3),
         "joint_impulse": zeros(joints),
         "past_contact_forces": zeros(links, 2),
     }
+    return {name: _interleaved(tensor, Robots.vars[name].type.ndim) for name, tensor in tensors.items()}
 
 
 class BuiltinSimulator:
@@ -108,8 +115,7 @@ class BuiltinSimulator:
         self.state = RobotState.allocate(scene)
         self._tensors = vars(self.state) | _allocate(scene)
         self._model = _upload_model(scene)
-        contacts = wp.empty(self._tensors["contact_impulse"].shape[:3], dtype=Contact, device=str(scene.device))
-        self._robots = fill_struct(Robots, contacts=contacts, **self._tensors)
+        self._robots = fill_struct(Robots, **self._tensors)
         self._launches = step_launches(scene, self._model, ground_on(scene.terrain, scene.device), self._robots)
         wp.synchronize_device(str(scene.device))  # the uploads ran on Warp's stream, and all else runs on PyTorch's
 

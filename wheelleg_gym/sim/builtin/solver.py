@@ -13,7 +13,7 @@ from wheelleg_gym.sim.builtin.constraints import (
     joint_impulse,
     speed_bounds,
 )
-from wheelleg_gym.sim.builtin.data import Model, Robots
+from wheelleg_gym.sim.builtin.data import Model, Robots, contact_gap, contact_normal, contact_point, memory_for
 from wheelleg_gym.sim.builtin.dynamics import Articulated
 from wheelleg_gym.sim.builtin.kinematics import point_velocity, wrench_at
 
@@ -28,9 +28,9 @@ def _choose_contacts(robots: Robots, robot: int, chosen: wp.array[wp.vec2i]) -> 
                 chosen[count] = wp.vec2i(collider, slot)
                 count += 1
                 continue
-            widest, widest_gap = int(-1), float(robots.contacts[robot, collider, slot].gap)
+            widest, widest_gap = int(-1), float(contact_gap(robots.contacts[robot, collider, slot]))
             for other in range(count):
-                gap = robots.contacts[robot, chosen[other][0], chosen[other][1]].gap
+                gap = contact_gap(robots.contacts[robot, chosen[other][0], chosen[other][1]])
                 if gap > widest_gap:
                     widest, widest_gap = other, gap
             if widest >= 0:
@@ -61,6 +61,9 @@ def make_solver(num_joints: int, max_contacts: int) -> wp.Function:
         bounds: wp.vec2
         friction: wp.vec2
         impulse: float
+
+    JointMemory, ContactMemory = memory_for(num_joints, JointRow), memory_for(max_contacts, ContactRows)
+    ChoiceMemory = wp.types.matrix((max_contacts, 2), int)
 
     @wp.func
     def whiten(
@@ -97,7 +100,8 @@ def make_solver(num_joints: int, max_contacts: int) -> wp.Function:
         for joint in range(num_joints):
             total[6 + joint] = links[joint + 1].impulse
 
-        joint_rows = wp.zeros(num_joints, dtype=JointRow)
+        joint_memory, contact_memory, choice_memory = JointMemory(), ContactMemory(), ChoiceMemory()
+        joint_rows = wp.array(ptr=wp.address_of(joint_memory), shape=(num_joints,), dtype=JointRow)
         joint_count = int(0)
         for joint in range(model.joints.shape[0]):
             properties = model.joints[joint]
@@ -113,19 +117,19 @@ def make_solver(num_joints: int, max_contacts: int) -> wp.Function:
                 total = total + guess * row
                 joint_count += 1
 
-        chosen = wp.zeros(max_contacts, dtype=wp.vec2i)
+        chosen = wp.array(ptr=wp.address_of(choice_memory), shape=(max_contacts,), dtype=wp.vec2i)
         contact_count = _choose_contacts(robots, robot, chosen)
-        contact_rows = wp.zeros(max_contacts, dtype=ContactRows)
+        contact_rows = wp.array(ptr=wp.address_of(contact_memory), shape=(max_contacts,), dtype=ContactRows)
         for index in range(contact_count):
             collider, slot = chosen[index][0], chosen[index][1]
             contact = robots.contacts[robot, collider, slot]
             link = model.colliders[collider].link
-            axes = contact_axes(contact.normal)
+            axes = contact_axes(contact_normal(contact))
             rows = WhitenedAxes()
             for axis in range(3):
-                rows[axis] = whiten(links, base_factor, link, wrench_at(contact.point, axes[axis]), 0.0)
-            velocity = axes * point_velocity(robots.twist[robot, link], contact.point)
-            velocity[0] += greatest_approach(contact.gap, model.dt)
+                rows[axis] = whiten(links, base_factor, link, wrench_at(contact_point(contact), axes[axis]), 0.0)
+            velocity = axes * point_velocity(robots.twist[robot, link], contact_point(contact))
+            velocity[0] += greatest_approach(contact_gap(contact), model.dt)
             friction = wp.vec2(robots.static_friction[robot, collider], robots.sliding_friction[robot, collider])
             impulse = axes * robots.contact_impulse[robot, collider, slot]
             response = rows * wp.transpose(rows)
@@ -153,7 +157,9 @@ def make_solver(num_joints: int, max_contacts: int) -> wp.Function:
             robots.joint_impulse[robot, joint_rows[index].joint] = joint_rows[index].impulse
         for index in range(contact_count):
             collider, slot = chosen[index][0], chosen[index][1]
-            impulse_w = contact_rows[index].impulse * contact_axes(robots.contacts[robot, collider, slot].normal)
+            impulse_w = contact_rows[index].impulse * contact_axes(
+                contact_normal(robots.contacts[robot, collider, slot])
+            )
             robots.contact_impulse[robot, collider, slot] = impulse_w
             link = model.colliders[collider].link
             forces_out[link] = forces_out[link] + impulse_w / model.dt

@@ -8,7 +8,7 @@ import warp as wp
 from wheelleg_gym.kernels import BatchLaunch
 from wheelleg_gym.sim.builtin.actuators import drive_joint
 from wheelleg_gym.sim.builtin.collision import collide
-from wheelleg_gym.sim.builtin.data import Model, Robots
+from wheelleg_gym.sim.builtin.data import Model, Robots, memory_for
 from wheelleg_gym.sim.builtin.dynamics import Articulated, factorise, load_links, move_joints
 from wheelleg_gym.sim.builtin.kinematics import base_com_velocity, move_base, update_links
 from wheelleg_gym.sim.builtin.readout import publish_motion, record_contact
@@ -16,7 +16,7 @@ from wheelleg_gym.sim.builtin.solver import make_solver
 from wheelleg_gym.sim.protocol import Scene
 from wheelleg_gym.terrain.ground import Ground
 
-MAX_CONTACTS = 16  # solved at once for one robot
+MAX_CONTACTS = 12  # solved at once for one robot
 # CUDA's fast maths only shortens division, roots and sines; a CPU's would also assume that nothing is NaN.
 _cuda_kernel = wp.kernel(module="unique", enable_backward=False, module_options={"fast_math": True})
 _cpu_kernel = wp.kernel(module="unique", enable_backward=False, module_options={"optimization_level": 3})
@@ -26,12 +26,14 @@ _cpu_kernel = wp.kernel(module="unique", enable_backward=False, module_options={
 def _make_advance(num_joints: int) -> wp.Function:
     solve = make_solver(num_joints, MAX_CONTACTS)
     num_links = num_joints + 1
+    LinkMemory, ForceMemory = memory_for(num_links, Articulated), wp.types.matrix((num_links, 3), float)
 
     @wp.func
     def advance(model: Model, robots: Robots, robot: int, substep: int) -> None:
         """Semi-implicit Euler, given the torques and the contacts."""
-        links = wp.zeros(num_links, dtype=Articulated)
-        forces = wp.zeros(num_links, dtype=wp.vec3)
+        link_memory, force_memory = LinkMemory(), ForceMemory()
+        links = wp.array(ptr=wp.address_of(link_memory), shape=(num_links,), dtype=Articulated)
+        forces = wp.array(ptr=wp.address_of(force_memory), shape=(num_links,), dtype=wp.vec3)
         load_links(model, robots, robot, links)
         base_factor = factorise(model, robots, robot, links)
         base_change = solve(model, robots, robot, links, base_factor, forces) * base_factor
@@ -58,8 +60,7 @@ def _whole_step_kernel(num_joints: int) -> wp.Kernel:
 
     @_cpu_kernel
     def whole_step(first: int, model: Model, ground: Ground, robots: Robots) -> None:
-        _lane, index = wp.tid()
-        robot = first + index
+        robot = first + wp.tid()
         for substep in range(model.substeps):
             for collider in range(model.colliders.shape[0]):
                 collide(model, ground, robots, robot, collider)
@@ -85,8 +86,7 @@ def _advance_kernel(num_joints: int) -> wp.Kernel:
 
     @_cuda_kernel
     def advance_all(first: int, model: Model, robots: Robots, substep: int) -> None:
-        _lane, index = wp.tid()
-        advance(model, robots, first + index, substep)
+        advance(model, robots, first + wp.tid(), substep)
 
     return advance_all
 
@@ -101,7 +101,11 @@ def step_launches(scene: Scene, model: Model, ground: Ground, robots: Robots) ->
         stage
         for substep in range(scene.config.substeps)
         for stage in (
-            bind(_collide_and_drive, [model, ground, robots, substep], lanes=num_colliders + num_joints),
+            bind(
+                _collide_and_drive,
+                [model, ground, robots, substep],
+                grid=lambda robots: (num_colliders + num_joints, robots),
+            ),
             bind(_advance_kernel(num_joints), [model, robots, substep]),
         )
     ]
