@@ -51,7 +51,7 @@ def test_a_biped_stands_so_that_it_can_lean_without_scraping(tmp_path):
     urdf = Urdf()
     for side in ("left", "right"):
         urdf.add(collision('<box size="0.096 0.02 0.02"/>', "0 0 -0.11"), f"{side}_shank")
-    model, pose = stand(urdf, tmp_path)
+    _, pose = stand(urdf, tmp_path)
     tilt = abs(pose[0] + pose[2]) + 0.2
     assert 0.048 * np.sin(tilt) + 0.02 * np.cos(tilt) < 0.05
 

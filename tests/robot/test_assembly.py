@@ -88,3 +88,8 @@ def test_a_model_survives_a_checkpoint(biped):
     restored = model_from_dict(torch.load(io.BytesIO(file.getvalue()), weights_only=True))
     assert model_to_dict(restored) == model_to_dict(biped)
     assert np.array_equal(restored.link_poses(np.ones(6)), biped.link_poses(np.ones(6)))
+
+
+def test_a_batch_of_poses_equals_each_alone(biped):
+    angles = np.random.default_rng(0).normal(size=(3, 6))
+    assert biped.link_poses(angles) == pytest.approx(np.stack([biped.link_poses(row) for row in angles]))

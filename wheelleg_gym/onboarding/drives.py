@@ -60,7 +60,8 @@ def size_actuators(build: Build, dt: float, notes: list[str]) -> dict[str, dict[
     delay = [0, 2 if build.balancing else 4]
 
     groups: dict[str, dict[str, Any]] = {}
-    for name, members, scale in (("hips", sorted(sideways), 0.125), ("legs", sorted(pitch), 0.25)):
+    # Legs this stiff need small action scales, or exploration makes the wheels hop.
+    for name, members, scale in (("hips", sorted(sideways), 0.08), ("legs", sorted(pitch), 0.15)):
         if members:
             groups[name] = {
                 "joints": [model.joints[joint].name for joint in members],

@@ -108,7 +108,7 @@ def _reach(
         return np.concatenate([(contact - target) * weights / size, 10 * tilt, 1e-3 * (angles - neutral)])
 
     lower, upper = (bound[leg.joints] for bound in usable_range(model))
-    result = least_squares(errors, start[leg.joints], bounds=(lower, upper), method="dogbox", max_nfev=40)
+    result = least_squares(errors, start[leg.joints], bounds=(lower, upper), method="dogbox", xtol=1e-4, max_nfev=30)
     pose[leg.joints] = result.x
     return pose, float(np.linalg.norm(result.fun[:4]))
 
