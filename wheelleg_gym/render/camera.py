@@ -10,7 +10,7 @@ import warp as wp
 from wheelleg_gym.kernels import BatchLaunch, fill_struct
 from wheelleg_gym.render import rays
 from wheelleg_gym.render.ground import Patch
-from wheelleg_gym.render.look import SKY, SUN, Surface
+from wheelleg_gym.render.look import GAMMA, SKY, SUN, Surface
 from wheelleg_gym.render.stage import Stage
 from wheelleg_gym.task.task import Task
 from wheelleg_gym.terrain.ground import heights_at
@@ -50,8 +50,8 @@ class Camera:
         draft = wp.empty((height, width), wp.vec3, device=str(self._device))
         picture = wp.empty((height, width), wp.vec3ub, device=str(self._device))
         wp.synchronize_device(str(self._device))  # Warp fills arrays on its own stream, and kernels run on PyTorch's
-        BatchLaunch(rays.sketch, [shot, draft], width, self._device, lanes=height)()
-        BatchLaunch(rays.refine, [shot, draft, picture], width, self._device, lanes=height)()
+        for kernel, images in ((rays.sketch, [draft]), (rays.refine, [draft, picture])):
+            BatchLaunch(kernel, [shot, *images], width, self._device, grid=lambda columns: (height, columns))()
         return wp.to_torch(picture).to("cpu", torch.uint8, copy=True).numpy()
 
     def close(self) -> None:
@@ -101,7 +101,7 @@ class Camera:
             mesh=mesh.id,
             normals=self._array(surface.normals, wp.vec3),
             uv=self._array(surface.uv, wp.vec2),
-            texture=self._array((np.linspace(0, 1, 256, dtype=np.float32) ** rays.GAMMA)[surface.texture], wp.vec3),
+            texture=self._array((np.linspace(0, 1, 256, dtype=np.float32) ** GAMMA)[surface.texture], wp.vec3),
         )
         centre = (surface.vertices.min(axis=0) + surface.vertices.max(axis=0)) / 2
         return _Loaded(skin, mesh, centre, float(np.linalg.norm(surface.vertices - centre, axis=1).max()))

@@ -16,7 +16,7 @@ from trimesh.visual import TextureVisuals
 from trimesh.visual.material import PBRMaterial
 
 from wheelleg_gym.render.ground import Patch
-from wheelleg_gym.render.look import SKY, SUN, Surface
+from wheelleg_gym.render.look import GAMMA, SKY, SUN, Surface
 from wheelleg_gym.render.plots import Plots
 from wheelleg_gym.render.stage import Stage
 from wheelleg_gym.task.task import Task
@@ -82,10 +82,10 @@ class LiveView:
         scene, reach = self.server.scene, REACH * self.stage.robot_radius
         scene.configure_default_lights(False)
         scene.configure_environment_map(None)
-        scene.add_light_hemisphere("/sky", sky_color=(235, 243, 255), ground_color=(150, 150, 140), intensity=1.5)
+        scene.add_light_hemisphere("/sky", sky_color=(235, 243, 255), ground_color=(150, 150, 140), intensity=1.9)
         scene.add_light_directional("/sun", color=(255, 247, 232), intensity=2.4, cast_shadow=True, position=tuple(SUN))
         scene.set_background_image(np.full((2, 2, 3), SKY, np.uint8), "png")
-        scene.configure_fog(0.45 * reach, 1.25 * reach, color=SKY)
+        scene.configure_fog(0.45 * reach, 1.25 * reach, color=np.divide(SKY, 255) ** GAMMA)  # it is read as linear
 
     def _show(self) -> None:
         self._shown = time.monotonic()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 SKY = (226, 234, 242)
+GAMMA = 2.2  # from sRGB to linear light, near enough
 SUN = np.array([-0.35, -0.62, 0.70]) / np.linalg.norm([-0.35, -0.62, 0.70])  # towards it
 CREASE = np.radians(40)  # where a face leans further than this from its neighbours' mean, the edge is drawn sharp
 

@@ -1,6 +1,7 @@
 """The live view's plots of what the followed robot is told and what it does."""
 
 import time
+from typing import Any
 
 import numpy as np
 import viser
@@ -12,6 +13,7 @@ from wheelleg_gym.task.task import Task
 WINDOW = 8.0  # s
 REFRESH = 0.1  # s
 GREY, ORANGE, BLUE = "#687180", "#e8791e", "#2f7bd0"
+NO_TICKS: Any = {"show": False}
 # In the order of `Signals.motion`.
 PLOTS = {
     "Speed (m/s)": {"commanded": GREY, "actual": ORANGE},
@@ -37,7 +39,7 @@ class Plots:
                         (self._time, *self._samples[:2]),
                         (uplot.Series(label="time (s)"), *series),
                         scales={"x": uplot.Scale(time=False)},
-                        axes=(uplot.Axis(size=24, gap=2), uplot.Axis(size=44, space=18)),
+                        axes=(uplot.Axis(size=20, ticks=NO_TICKS), uplot.Axis(size=46, space=18, ticks=NO_TICKS)),
                         legend=uplot.Legend(show=False),
                         cursor=uplot.Cursor(show=False),
                         height=100,

@@ -2,11 +2,12 @@
 
 import warp as wp
 
+from wheelleg_gym.render.look import GAMMA
+
 wp.set_module_options({"enable_backward": False, "max_unroll": 3})
 
 FAR = 1.0e4
 EDGE_CONTRAST = 0.12  # between neighbouring pixels, above which a pixel gets more rays
-GAMMA = 2.2
 
 
 @wp.struct
