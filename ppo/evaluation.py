@@ -72,6 +72,8 @@ def evaluate(
 @torch.no_grad()
 def _run_episodes(task: Task, actor: nn.Module, traced: list[int], label: str) -> tuple[dict[str, Tensor], np.ndarray]:
     """Each robot's first episode, and (steps, signals, traced robots) samples."""
+    # Every robot then draws its own numbers at every step, so one's early fall changes no other's commands.
+    task.batch.fixed_shapes = True
     output = task.reset()
     names = list(task.episodes.last())
     first = torch.zeros(len(names), task.num_envs, device=task.device)
@@ -82,9 +84,8 @@ def _run_episodes(task: Task, actor: nn.Module, traced: list[int], label: str) -
         sample = Signals(task.sources).motion[:, rows]  # in the order of `Trace`'s fields
         task.step(actor(output.policy_obs))
         ended = running & output.done
-        if task.batch.any(ended):
-            first.copy_(torch.where(ended, torch.stack(list(task.episodes.last().values())), first))
-            running.logical_xor_(ended)
+        first.copy_(torch.where(ended, torch.stack(list(task.episodes.last().values())), first))
+        running.logical_xor_(ended)
         return sample
 
     step = Graphed(advance, task.device, task.generators, enabled=task.capturable)

@@ -1,6 +1,7 @@
 """One PPO update, from a rollout to new weights. It runs eagerly as written, and never waits for the GPU."""
 
 from contextlib import nullcontext
+from typing import Any
 
 import torch
 from tensordict import TensorDict
@@ -39,7 +40,8 @@ class Learner:
 
     def compile(self, backend: str = "inductor") -> None:
         """Fuse the small kernels round the matrix products."""
-        options = {"deterministic": True} if backend == "inductor" else None  # no choice of kernel by timing
+        # Otherwise Inductor picks its reductions by timing them, and a seed would not decide the weights.
+        options: dict[str, Any] | None = {"deterministic": True} if backend == "inductor" else None
         compiler = torch.compile(fullgraph=True, dynamic=False, backend=backend, options=options)
         self._actor_loss = compiler(self._actor_loss)
         self._critic_loss = compiler(self._critic_loss)

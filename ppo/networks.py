@@ -66,7 +66,7 @@ class Network(nn.Module):
 
     def layers(self, dtype: torch.dtype) -> Layers:
         """Each layer's weight and bias in the given type, with the network's inputs and outputs padded."""
-        parameters = list(self.linears.parameters())
+        parameters: list[Tensor] = list(self.linears.parameters())
         weights, biases = parameters[::2], parameters[1::2]
         if spare := padded(self.inputs) - self.inputs:
             weights[0] = F.pad(weights[0], (0, spare))

@@ -1,4 +1,4 @@
-"""The live line in the terminal."""
+"""The live display in the terminal."""
 
 import sys
 import time
@@ -20,6 +20,7 @@ class Progress:
     def __init__(self, first: int, last: int) -> None:
         self._live = sys.stderr.isatty()
         self._bar = tqdm(initial=first, total=last, bar_format=LAYOUT, dynamic_ncols=True, disable=not self._live)
+        self._figures = tqdm(bar_format="{desc}", disable=not self._live)  # a line of its own, to fit 80 columns
         self._last = last
         self._printed_at = -float("inf")
         self._latest: dict[str, float] = {}  # an iteration in which no episode ends has no episodic figures
@@ -28,16 +29,18 @@ class Progress:
         self._latest.update(logs)
         figures = [layout.format(self._latest[tag]) for tag, layout in FIGURES.items() if tag in self._latest]
         speed = tqdm.format_sizeof(logs["Perf/total_fps"], " samples/s")
-        text = ", ".join([f"{tqdm.format_interval(seconds_left)} left", *figures, speed])
+        pace = f"{tqdm.format_interval(seconds_left)} left, {speed}"
         if self._live:
-            self._bar.set_description_str(text, refresh=False)
-            self._bar.update()
+            for line, text in ((self._bar, pace), (self._figures, ", ".join(figures))):
+                line.set_description_str(text, refresh=False)
+                line.update()
         elif iteration == self._last or time.monotonic() - self._printed_at > LOG_FILE_INTERVAL:
             self._printed_at = time.monotonic()
-            self.say(f"{iteration}/{self._last} {text}")
+            self.say(", ".join([f"{iteration}/{self._last}", pace, *figures]))
 
     def say(self, message: str) -> None:
         self._bar.write(message, file=sys.stderr)
 
     def close(self) -> None:
         self._bar.close()
+        self._figures.close()

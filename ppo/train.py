@@ -1,9 +1,11 @@
 """Train a policy with PPO."""
 
+import importlib
 import shlex
 import signal
 import sys
 import time
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -37,7 +39,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     with exit_on_input_error():
         options = make_parser().parse_intermixed_args(words)
         try:
-            from ppo.run import run_training  # seconds of imports, which --help and a wrong flag need not wait for
+            # Seconds of imports, which --help and a wrong flag need not wait for. TorchRL overrides any filter to
+            # ask for a newer PyTorch than Isaac Lab allows, so its notice is recorded and dropped.
+            with warnings.catch_warnings(record=True):
+                importlib.import_module("torchrl")
+            from ppo.run import run_training
 
             run_training(options, shlex.join(["python", "-m", "ppo.train", *words]), launched)
         except TrainingStopped as error:

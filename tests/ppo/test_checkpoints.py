@@ -130,7 +130,11 @@ def test_rsl_rl_checkpoints_behave_as_they_did_there(path):
     value = model.critic.deployable()(torch.linspace(-2, 0, 446).view(2, 223))
     assert_close((value, model.actor.log_std.exp()), (torch.tensor(recorded["value"]), torch.tensor(recorded["std"])))
     assert trainer.iteration == 3 and optimizer.rate.item() == pytest.approx(recorded["learning_rate"])
-    assert optimizer.state_dict()["step"] == 3 * 20
+    saved = torch.load(path)["optimizer_state_dict"]["state"].values()
+    moments = optimizer.state_dict()["exp_avg"]
+    (first_layer,) = (state for state in saved if state["exp_avg"].shape == (8, 33))
+    assert torch.equal(moments["actor.network.linears.0.weight"], first_layer["exp_avg"])
+    assert optimizer.state_dict()["step"] == first_layer["step"]
     assert trainer.iterate()()["Faults/actor_gradient"] == 0
 
 

@@ -1,5 +1,6 @@
 import json
 import math
+import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -7,13 +8,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from support.training import SMALL_MAP, make_trainer
+from support.training import SMALL_MAP, SMOOTH, make_trainer
 
 from ppo.evaluate import main
 from ppo.evaluation import Evaluation, evaluate
 from ppo.policy import load_policy
 from ppo.verdict import Limits, find_failures
 
+TILT_LIMIT = "terminations.bad_orientation_2.limit_angle"
 PROMISED = """episodes fall_rate speed_error yaw_rate_error roll_rms pitch_rms roll_peak pitch_peak standstill_drift
 mean_return mean_episode_length idle_error"""
 
@@ -37,9 +39,7 @@ def score(*words):
 
 
 def test_every_robot_gives_one_whole_episode_on_its_own_tile(tiny_run):
-    policy = load_policy(
-        tiny_run, overrides={"episode_length_s": 1.0, "terminations.bad_orientation_2.limit_angle": 0.15}
-    )
+    policy = load_policy(tiny_run, overrides={"episode_length_s": 1.0, TILT_LIMIT: 0.15})
     result = evaluate(policy, episodes=24, device="cpu")
     episodes, fell = result.episodes, result.episodes["fell"].bool()
     assert result.metrics["episodes"] == 24 and 0 < result.metrics["fall_rate"] == fell.sum().item() / 24 < 1
@@ -72,15 +72,34 @@ def test_checkpoints_meet_the_same_episodes(tiny_run, capsys):
     assert "model_0.pt" in capsys.readouterr().out
 
 
+def test_one_robots_fall_changes_no_others_episode(tiny_run):
+    brief = {"episode_length_s": 0.8, "commands.resample_time": 0.2}
+    lenient, strict = (
+        evaluate(load_policy(tiny_run, None, brief | {TILT_LIMIT: limit}), episodes=16, device="cpu").episodes
+        for limit in (3.0, 0.15)
+    )
+    upright = strict["fell"] == 0
+    assert 0 < upright.sum() < 16 and torch.equal(lenient["return"][upright], strict["return"][upright])
+
+
 def test_a_sound_policy_carries_over_to_mujoco(driver, capsys):
     assert list(score(driver, "--backend", "builtin", "mujoco", "commands.vx=[0.5,0.6]")) == ["builtin", "mujoco"]
     assert "Carries over from builtin to mujoco" in capsys.readouterr().out
 
 
-def test_a_fault_in_the_second_simulator_fails_the_verdict(driver, capsys):
+@pytest.mark.parametrize(
+    "fault",
+    [
+        pytest.param(["robot.actuators.knees.stiffness=16", "robot.actuators.knees.damping=0.4"], id="weak legs"),
+        pytest.param(["robot.joint_signs.fl_wheel_joint=-1"], id="reversed wheel"),
+        pytest.param(["robot.actuators.knees.delay=[40,40]", "robot.actuators.wheels.delay=[40,40]"], id="200 ms late"),
+    ],
+)
+def test_a_fault_in_the_second_simulator_fails_the_verdict(fault, capsys):
+    words = "pretrained", "--task", SMOOTH, *SMALL_MAP, "episode_length_s=4", "--episodes", 32
     with pytest.raises(SystemExit) as stop:
-        score(driver, "--backend", "builtin", "builtin", "--perturb", "robot.joint_signs.fl_wheel_joint=-1")
-    assert stop.value.code == 1 and "builtin#2: speed_error is" in capsys.readouterr().err
+        score(*words, "--backend", "builtin", "builtin", "--perturb", *fault)
+    assert stop.value.code == 1 and re.search(r"builtin#2: (fall_rate|\w+_error) is", capsys.readouterr().err)
     assert list(json.loads(Path("out/scores.json").read_text())) == ["builtin", "builtin#2"]
 
 

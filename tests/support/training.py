@@ -35,9 +35,9 @@ NORMALIZED = ["agent.actor_obs_normalization=true", "agent.critic_obs_normalizat
 TINY = ["--task", SMOOTH, "--num_envs", "6", "episode_length_s=0.1", *SMALL_MAP, *SMALL_AGENT]
 CPU = torch.device("cpu")
 
-# Children are forked from a server that has only imported this module: fresh processes without the start-up time.
+# Children are forked from a server that has only done the imports: fresh processes without the start-up time.
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(["ppo.run"])
+processes.set_forkserver_preload(["ppo.run", EventAccumulator.__module__])
 
 
 def run(*words, iterations=2):
