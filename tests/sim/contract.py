@@ -340,7 +340,7 @@ class SimulatorContract:
         close(travel, 1.2 * time - slowing * time**2 / 2, rtol=0.1)
         if engine.reports_friction:
             force = slide.contact_force_w[:10].sum(axis=(0, 2))
-            pressed = force[:, 2] > 0  # MuJoCo skips along, and may be in the air whenever it is looked at
+            pressed = force[:, 2] > 0  # Newton's MuJoCo Warp may skip along, and be in the air whenever it is looked at
             assert pressed.mean() > 0.7
             close(-force[pressed, 1] / force[pressed, 2], coefficient[pressed], rtol=0.1)
 

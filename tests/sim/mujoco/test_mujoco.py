@@ -62,14 +62,16 @@ def test_flush_seams_are_not_felt(seams):
     np.testing.assert_allclose(np.linalg.norm(rolling.contact_force_w[:, :, 5:], axis=-1), WEIGHT / 4, rtol=0.15)
 
 
-def test_a_tyre_slides_sideways_over_a_height_field_as_over_a_plane():
-    def travel(terrain):
-        sim = simulate(solenopsis(), terrain, 8, "mujoco")
-        set_friction(sim, 0.3, 0.3)
-        start(sim, root_pos_w=(0, 0, 0.305), root_quat_w=turned(YAWS), force_b=(0, 1.15 * 0.3 * WEIGHT, 0))
-        return np.linalg.norm(run(sim, 1.0).root_pos_w[-1, :, :2], axis=-1)
-
-    np.testing.assert_allclose(travel(level_prisms()), travel(terrain_of()), rtol=0.1)
+@pytest.mark.parametrize("make_terrain", [terrain_of, level_prisms])
+def test_a_tyre_slides_sideways_by_coulombs_law_without_skipping(make_terrain):
+    sim = simulate(solenopsis(), make_terrain(), 8, "mujoco")
+    set_friction(sim, 0.3, 0.3)
+    start(sim, root_pos_w=(0, 0, 0.305), root_quat_w=turned(YAWS), force_b=(0, 1.3 * 0.3 * WEIGHT, 0))
+    run(sim, 0.5)
+    sliding = run(sim, 0.52)
+    gain = sliding.root_lin_vel_b[-1, :, 1] - sliding.root_lin_vel_b[0, :, 1]
+    np.testing.assert_allclose(gain / 0.5, 0.3 * 0.3 * GRAVITY, rtol=0.05)
+    assert not sliding.air_time[:, :, 5:].any()
 
 
 @pytest.mark.parametrize("height", [0.02, 0.05, 0.08])

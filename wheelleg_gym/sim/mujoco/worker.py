@@ -12,7 +12,7 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from wheelleg_gym.sim.mujoco.seams import release_seam_contacts
+from wheelleg_gym.sim.mujoco.contacts import correct_contacts
 
 
 class Job(NamedTuple):
@@ -43,7 +43,7 @@ def run(model: mujoco.MjModel, data: mujoco.MjData, job: Job) -> Result:
         for step in range(steps):
             ctrl[:] = job.controls[robot, step]
             mujoco.mj_step1(model, data)
-            release_seam_contacts(data, first_shape)
+            correct_contacts(data, first_shape)
             mujoco.mj_step2(model, data)
             positions[robot, step], velocities[robot, step], sensors[robot, step] = qpos, qvel, sensordata
         warm_start[robot] = guess
