@@ -13,6 +13,12 @@ wp.config.log_level = max(wp.config.log_level, wp.LOG_WARNING)
 
 # A robot is one long serial job, so small blocks spread a batch over more multiprocessors.
 CUDA_BLOCK = 32
+# Lets the compiler fuse and reorder arithmetic. Fast maths would also let it assume that nothing is NaN.
+FAST_CPU_OPTIONS = {
+    "enable_backward": False,
+    "optimization_level": 3,
+    "cpu_compiler_flags": "-march=native -ffp-contract=fast -mreassociate -freciprocal-math -fno-signed-zeros",
+}
 SMALLEST_CPU_SLICE = 16  # robots; fewer do not pay for waking a thread
 SLICES_PER_THREAD = 4  # so that a thread that is held up does not hold up the rest
 

@@ -14,7 +14,7 @@ class SimConfig(Settings):
     substeps: int = Field(4, ge=1, le=100)
     gravity: NonNegativeFloat = 9.81
     ground_friction: NonNegativeFloat = 1.0  # multiplies each shape's coefficients
-    solver_sweeps: int = Field(6, ge=1, le=200)  # builtin only
+    solver_sweeps: int = Field(4, ge=1, le=200)  # builtin only
     isaaclab_physics: Literal["ovphysx", "newton", "isaacsim"] = "ovphysx"
 
     @property

@@ -86,14 +86,13 @@ def field_cells(field: Field, centre: wp.vec3, reach: wp.vec3) -> tuple[wp.vec2i
 @wp.func
 def field_surface(field: Field, place: wp.vec2) -> wp.vec3:
     """The rise per cell along x and y, and the height."""
-    i, j = int(place[0]), int(place[1])
+    i, j = wp.max(int(place[0]), 0), wp.max(int(place[1]), 0)
     u, v = place[0] - float(i), place[1] - float(j)
     below_diagonal = int(u >= v)
-    near = field.heights[i, j]
+    near, far = field.heights[i, j], field.heights[i + 1, j + 1]
     side = field.heights[i + below_diagonal, j + 1 - below_diagonal]
-    far = field.heights[i + 1, j + 1]
-    rise_x = wp.where(u >= v, side - near, far - side)
-    rise_y = wp.where(u >= v, far - side, side - near)
+    rise_x = wp.lerp(far - side, side - near, float(below_diagonal))  # not a branch, which would be a coin toss
+    rise_y = far - near - rise_x
     return wp.vec3(rise_x, rise_y, near + u * rise_x + v * rise_y)
 
 
@@ -104,7 +103,7 @@ def is_in_range(value: float) -> bool:
 
 
 @wp.func
-def ground_height(ground: Ground, point: wp.vec2) -> float:
+def ground_height(ground: wp.ref[Ground], point: wp.vec2) -> float:
     if not is_in_range(wp.abs(point[0]) + wp.abs(point[1])):
         return 0.0
     if ground.blocks.present:
@@ -186,7 +185,7 @@ def ground_on(terrain: Terrain, device: torch.device) -> Ground:
     return grounds[device]
 
 
-@wp.kernel
+@wp.kernel(enable_backward=False)
 def _look_up_heights(ground: Ground, points: wp.array[wp.vec2], heights_out: wp.array[float]) -> None:
     index = wp.tid()
     heights_out[index] = ground_height(ground, points[index])

@@ -5,12 +5,12 @@ import torch
 import warp as wp
 from torch import Tensor
 
-from wheelleg_gym.kernels import BatchLaunch, as_warp, launch
+from wheelleg_gym.kernels import FAST_CPU_OPTIONS, BatchLaunch, as_warp, launch
 from wheelleg_gym.robot.model import Robot, Shape
 from wheelleg_gym.sim.protocol import RobotState, Scene
 from wheelleg_gym.terrain.ground import Ground, ground_height, ground_on
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options(FAST_CPU_OPTIONS)
 
 SPAWN_CLEARANCE = 0.01  # m
 
@@ -20,7 +20,7 @@ def _lanes(device: torch.device) -> int:
     return 32 if device.type == "cuda" else 1
 
 
-@wp.kernel
+@wp.kernel(enable_backward=False)
 def _scan(
     first: int,
     lanes: int,
@@ -69,7 +69,7 @@ class HeightScanner:
             self._scan_masked()
 
 
-@wp.kernel
+@wp.kernel(enable_backward=False)
 def _lift(
     lanes: int,
     ground: Ground,

@@ -76,7 +76,8 @@ def test_joint_friction_holds_up_to_its_breakaway_torque():
     settled = run(sim, 3.0)
     sim = simulate(robot, terrain_of(), 2)
     pose = {"root_pos_w": settled.root_pos_w[-1], "joint_pos": settled.joint_pos[-1]}
-    start(sim, **pose, force_b=[(0.9 * breakaway_force, 0, 0), (1.1 * breakaway_force, 0, 0)])
+    # The legs are springs, so a sudden force overshoots to twice its size.
+    start(sim, **pose, force_b=[(0.45 * breakaway_force, 0, 0), (1.1 * breakaway_force, 0, 0)])
     speed = run(sim, 3.0).root_lin_vel_b[-1, :, 0]
     assert abs(speed[0]) < 2e-3
     # Once they turn, only the motors' damping brakes the wheels.

@@ -39,13 +39,13 @@ def _place(
     shape.dt = dt
     # A wheel's spin brings nothing nearer.
     tumble = wp.where(shape.kind == CYLINDER, wp.cross(shape.ang_vel, shape.axes[2]), shape.ang_vel)
-    speed = wp.length(shape.lin_vel) + wp.length(tumble) * wp.length(shape.half_size)
-    shape.margin = wp.min(SLACK + dt * speed, WIDEST_MARGIN)
+    swing = SLACK + dt * wp.sqrt(wp.length_sq(tumble) * wp.length_sq(shape.half_size))
+    shape.margin = wp.min(swing + dt * wp.length(shape.lin_vel), WIDEST_MARGIN)
     half_box = wp.vec3(extent(shape, wp.vec3(1.0, 0.0, 0.0)), extent(shape, wp.vec3(0.0, 1.0, 0.0)), extent(shape, UP))
     shape.reach = half_box + wp.vec3(shape.margin)
     half_diagonal = wp.length(wp.vec2(shape.half_size[0], shape.half_size[1]))
-    shape.bound_radius = wp.where(shape.kind == BOX, half_diagonal, shape.half_size[0]) + shape.margin
-    shape.bound_length = shape.half_size[2] + shape.margin
+    shape.bound_radius = wp.where(shape.kind == BOX, half_diagonal, shape.half_size[0]) + swing
+    shape.bound_length = shape.half_size[2] + swing
     return shape
 
 
@@ -86,7 +86,7 @@ def _collide_floor(manifold: wp.ref[Manifold], shape: PlacedShape, ground: Groun
 
 
 @wp.func
-def _find_contacts(shape: PlacedShape, ground: Ground, ceiling: float, contacts_out: wp.array[Contact]) -> int:
+def _find_contacts(shape: PlacedShape, ground: wp.ref[Ground], ceiling: float, contacts_out: wp.array[Contact]) -> int:
     memory = ManifoldMemory()
     manifold = Manifold(0, wp.array(ptr=wp.address_of(memory), shape=(CONTACTS_PER_SHAPE,), dtype=Contact))
     collide_hills(manifold, shape, ground.field)

@@ -10,7 +10,9 @@ ALLOWED_PENETRATION = 1.0e-4  # m or rad; pushing back from less would make a re
 # A contact gives way by this share of the speed that its own impulse would cause. Redundant contacts then share a
 # load evenly, where rigid ones could stay pressed against each other for ever.
 COMPLIANCE = 0.01
-RESTING_SPEED = 0.05  # rad/s; the solver leaves less than this in a joint that is held
+# The solver leaves a little speed in what it holds still. Below these, friction is static even when overloaded.
+RESTING_SPEED = 0.05  # rad/s
+RESTING_SLIP = 0.02  # m/s
 IMPACT_ALLOWANCE = 2.0  # rad/s that other constraints may add to a joint within a substep
 
 
@@ -29,6 +31,13 @@ def contact_axes(normal: wp.vec3) -> wp.mat33:
         wp.cross(normal, wp.where(wp.abs(normal[0]) < 0.7, wp.vec3(1.0, 0.0, 0.0), wp.vec3(0.0, 1.0, 0.0)))
     )
     return wp.matrix_from_rows(normal, tangent, wp.cross(normal, tangent))
+
+
+@wp.func
+def contact_friction(static: float, sliding: float, velocity: wp.vec3) -> wp.vec2:
+    """The coefficient that can stop a contact, and the one against it if that is not enough."""
+    is_resting = velocity[1] * velocity[1] + velocity[2] * velocity[2] < RESTING_SLIP * RESTING_SLIP
+    return wp.vec2(static, wp.where(is_resting, static, sliding))
 
 
 @wp.func

@@ -21,17 +21,24 @@ CreaseList = wp.types.vector(3 * CELLS_AT_ONCE, int)
 
 
 @wp.func
+def _half_width(half_x: wp.vec3, half_y: wp.vec3, half_z: float, direction: wp.vec3) -> float:
+    along_x = half_x[0] * direction[0] + half_x[2] * direction[2]
+    along_y = half_y[1] * direction[1] + half_y[2] * direction[2]
+    return wp.abs(along_x) + wp.abs(along_y) + wp.abs(half_z * direction[2])
+
+
+@wp.func
 def _could_touch(shape: PlacedShape, middle: wp.vec3, half_x: wp.vec3, half_y: wp.vec3, half_z: float) -> bool:
-    """Whether a slab of ground, spanned by three half sides, may reach into the cylinder that bounds the shape."""
-    axis = shape.axes[2]
-    along = wp.dot(middle, axis)
-    radial = middle - along * axis
-    slab_along = wp.abs(wp.dot(half_x, axis)) + wp.abs(wp.dot(half_y, axis)) + wp.abs(half_z * axis[2])
-    slab_radial = wp.abs(wp.dot(half_x, radial)) + wp.abs(wp.dot(half_y, radial)) + wp.abs(half_z * radial[2])
+    """Whether a slab of ground, spanned by three half sides, may meet the shape's bounding cylinder in this substep."""
+    axis, half_travel = shape.axes[2], 0.5 * shape.dt * shape.lin_vel
+    along = wp.dot(middle - half_travel, axis)
+    radial = middle - half_travel - along * axis
+    slab_along = _half_width(half_x, half_y, half_z, axis) + wp.abs(wp.dot(half_travel, axis))
+    slab_radial = _half_width(half_x, half_y, half_z, radial) + wp.abs(wp.dot(half_travel, radial))
     # The squared radius lies above its tangent plane, which spares a root.
     least_radius_sq = wp.length_sq(radial) - 2.0 * slab_radial
     past_cap = wp.abs(along) - slab_along - shape.bound_length
-    return wp.max(past_cap, least_radius_sq - shape.bound_radius * shape.bound_radius) < 0.0
+    return bool(int(past_cap < 0.0) & int(least_radius_sq < shape.bound_radius * shape.bound_radius))
 
 
 @wp.func
@@ -79,16 +86,16 @@ def _cell_could_touch(shape: PlacedShape, field: Field, i: int, j: int) -> bool:
 
 @wp.func
 def _collide_face(
-    manifold: wp.ref[Manifold], shape: PlacedShape, node: wp.vec3, rise: wp.vec2, spacing: float, diagonal_side: float
+    manifold: wp.ref[Manifold], shape: wp.ref[PlacedShape], node: wp.vec3, rise: wp.vec2, spacing: float, long_axis: int
 ) -> None:
+    """The triangle of a cell in which a point lies farther from the node along `long_axis` than along the other."""
     normal = unit(wp.vec3(-rise[0], -rise[1], spacing))
     for index in range(tip_count(shape, normal)):
         point = tip(shape, normal, index)
         offset = point - node
-        # Measured as barycentric coordinates are: the triangle is where all three are positive.
-        longer = wp.where(diagonal_side > 0.0, offset[0], offset[1])
-        shorter = wp.where(diagonal_side > 0.0, offset[1], offset[0])
-        if wp.min(wp.vec3(shorter, longer - shorter, spacing - longer)) > -FACE_OVERLAP * spacing:
+        longer, shorter = offset[long_axis], offset[1 - long_axis]
+        overlap = -FACE_OVERLAP * spacing
+        if int(shorter > overlap) & int(longer - shorter > overlap) & int(spacing - longer > overlap):
             add_contact(manifold, shape, point, normal, wp.dot(normal, offset))
 
 
@@ -122,7 +129,7 @@ def _may_rest_on_crease(
     edge, left, right = _crease(field, i, j, direction)
     _end_distance, end_outward = distance(shape, _node(field, shape, i, j) + edge)
     fold = edge[2] - left[2] - right[2] - LEAST_CREASE
-    return wp.min(wp.vec3(fold, -wp.dot(node_outward, edge), wp.dot(end_outward, edge))) > 0.0
+    return bool(int(fold > 0.0) & int(wp.dot(node_outward, edge) < 0.0) & int(wp.dot(end_outward, edge) > 0.0))
 
 
 @wp.func
@@ -161,8 +168,8 @@ def collide_hills(manifold: wp.ref[Manifold], shape: PlacedShape, field: Field) 
                 creases[crease_count] = 3 * cell + direction
                 crease_count += int(_may_rest_on_crease(shape, field, i, j, direction, outward))
             east, north, far = _edge(field, i, j, 1, 0)[2], _edge(field, i, j, 0, 1)[2], _edge(field, i, j, 1, 1)[2]
-            _collide_face(manifold, shape, node, wp.vec2(east, far - east), field.spacing, 1.0)
-            _collide_face(manifold, shape, node, wp.vec2(far - north, north), field.spacing, -1.0)
+            _collide_face(manifold, shape, node, wp.vec2(east, far - east), field.spacing, 0)
+            _collide_face(manifold, shape, node, wp.vec2(far - north, north), field.spacing, 1)
             if node_distance < shape.margin:
                 _collide_node(manifold, shape, field, i, j, outward)
 

@@ -21,7 +21,7 @@ class PlacedShape:
     dt: float
     margin: float  # ground farther away than this cannot be reached within a substep
     reach: wp.vec3  # half size of the bounding box, margin included
-    bound_radius: float  # of a bounding cylinder along the shape's z, margin included
+    bound_radius: float  # of a bounding cylinder along the shape's z, with a margin for all but `lin_vel`
     bound_length: float  # half of its length
 
 

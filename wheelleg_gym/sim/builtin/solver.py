@@ -6,6 +6,7 @@ import warp as wp
 
 from wheelleg_gym.sim.builtin.constraints import (
     contact_axes,
+    contact_friction,
     contact_impulse,
     greatest_approach,
     is_constrained,
@@ -16,6 +17,8 @@ from wheelleg_gym.sim.builtin.constraints import (
 from wheelleg_gym.sim.builtin.data import Model, Robots, contact_gap, contact_normal, contact_point, memory_for
 from wheelleg_gym.sim.builtin.dynamics import Articulated
 from wheelleg_gym.sim.builtin.kinematics import point_velocity, wrench_at
+
+Wrenches = wp.types.matrix((3, 6), float)
 
 
 @wp.func
@@ -67,25 +70,30 @@ def make_solver(num_joints: int, max_contacts: int) -> wp.Function:
 
     @wp.func
     def whiten(
-        links: wp.array[Articulated],
-        base_factor: wp.spatial_matrix,
-        link: int,
-        wrench: wp.spatial_vector,
-        torque: float,
-    ) -> Whitened:
-        """L⁻¹ of a wrench on a link and a torque at its joint."""
-        row = Whitened()
-        index, passed_on, applied = int(link), wrench, float(torque)
+        links: wp.array[Articulated], base_factor: wp.spatial_matrix, link: int, wrenches: Wrenches, torque: float
+    ) -> WhitenedAxes:
+        """L⁻¹ of three wrenches on a link, the first together with a torque at its joint."""
+        rows = WhitenedAxes()
+        index, passed_on, applied = int(link), wrenches, wp.vec3(torque, 0.0, 0.0)
         while index > 0:
-            entry = links[index].scale * (applied + wp.dot(links[index].axis, passed_on))
-            row[5 + index] = entry
-            passed_on = passed_on - entry * links[index].coupling
-            applied = 0.0
+            entries = links[index].scale * (applied + passed_on * links[index].axis)
+            for axis in range(3):
+                rows[axis, 5 + index] = entries[axis]
+            passed_on = passed_on - wp.outer(entries, links[index].coupling)
+            applied = wp.vec3()
             index = links[index].parent
-        base = base_factor * passed_on
-        for axis in range(6):
-            row[axis] = base[axis]
-        return row
+        for axis in range(3):
+            for column in range(6):
+                entry = float(0.0)
+                for inner in range(6):
+                    if inner <= column:
+                        entry += base_factor[column, inner] * passed_on[axis, inner]
+                rows[axis, column] = entry
+        return rows
+
+    @wp.func
+    def along_rows(rows: WhitenedAxes, vector: Whitened) -> wp.vec3:
+        return wp.vec3(wp.dot(rows[0], vector), wp.dot(rows[1], vector), wp.dot(rows[2], vector))
 
     @wp.func
     def solve(
@@ -96,7 +104,10 @@ def make_solver(num_joints: int, max_contacts: int) -> wp.Function:
         base_factor: wp.spatial_matrix,
         forces_out: wp.array[wp.vec3],
     ) -> wp.spatial_vector:
-        total = whiten(links, base_factor, 0, model.dt * links[0].force, 0.0)
+        total = Whitened()
+        base_impulse = base_factor * (model.dt * links[0].force)
+        for axis in range(6):
+            total[axis] = base_impulse[axis]
         for joint in range(num_joints):
             total[6 + joint] = links[joint + 1].impulse
 
@@ -111,7 +122,7 @@ def make_solver(num_joints: int, max_contacts: int) -> wp.Function:
             guess = robots.joint_impulse[robot, joint]
             robots.joint_impulse[robot, joint] = 0.0
             if is_constrained(properties, bounds, speed, robots.joint_torque[robot, joint], speed_per_torque):
-                row = whiten(links, base_factor, joint + 1, wp.spatial_vector(), 1.0)
+                row = whiten(links, base_factor, joint + 1, Wrenches(), 1.0)[0]
                 friction = model.dt * joint_friction(properties, speed)
                 joint_rows[joint_count] = JointRow(joint, row, wp.dot(row, row), speed, bounds, friction, guess)
                 total = total + guess * row
@@ -125,14 +136,18 @@ def make_solver(num_joints: int, max_contacts: int) -> wp.Function:
             contact = robots.contacts[robot, collider, slot]
             link = model.colliders[collider].link
             axes = contact_axes(contact_normal(contact))
-            rows = WhitenedAxes()
+            wrenches = Wrenches()
             for axis in range(3):
-                rows[axis] = whiten(links, base_factor, link, wrench_at(contact_point(contact), axes[axis]), 0.0)
+                wrenches[axis] = wrench_at(contact_point(contact), axes[axis])
+            rows = whiten(links, base_factor, link, wrenches, 0.0)
             velocity = axes * point_velocity(robots.twist[robot, link], contact_point(contact))
             velocity[0] += greatest_approach(contact_gap(contact), model.dt)
-            friction = wp.vec2(robots.static_friction[robot, collider], robots.sliding_friction[robot, collider])
+            static, sliding = robots.static_friction[robot, collider], robots.sliding_friction[robot, collider]
+            friction = contact_friction(static, sliding, velocity)
             impulse = axes * robots.contact_impulse[robot, collider, slot]
-            response = rows * wp.transpose(rows)
+            response = wp.matrix_from_rows(
+                along_rows(rows, rows[0]), along_rows(rows, rows[1]), along_rows(rows, rows[2])
+            )
             contact_rows[index] = ContactRows(rows, response, velocity, model.ground_friction * friction, impulse)
             total = total + impulse * rows
 
@@ -148,7 +163,7 @@ def make_solver(num_joints: int, max_contacts: int) -> wp.Function:
             for index in range(contact_count):
                 touch = contact_rows[index]
                 impulse = contact_impulse(
-                    touch.impulse, touch.velocity + touch.rows * total, touch.response, touch.friction
+                    touch.impulse, touch.velocity + along_rows(touch.rows, total), touch.response, touch.friction
                 )
                 total = total + (impulse - touch.impulse) * touch.rows
                 contact_rows[index].impulse = impulse

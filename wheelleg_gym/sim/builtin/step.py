@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import warp as wp
 
-from wheelleg_gym.kernels import BatchLaunch
+from wheelleg_gym.kernels import FAST_CPU_OPTIONS, BatchLaunch
 from wheelleg_gym.sim.builtin.actuators import drive_joint
 from wheelleg_gym.sim.builtin.collision import collide
 from wheelleg_gym.sim.builtin.data import Model, Robots, memory_for
@@ -17,9 +17,9 @@ from wheelleg_gym.sim.protocol import Scene
 from wheelleg_gym.terrain.ground import Ground
 
 MAX_CONTACTS = 12  # solved at once for one robot
-# CUDA's fast maths only shortens division, roots and sines; a CPU's would also assume that nothing is NaN.
+# CUDA's fast maths only shortens division, roots and sines.
 _cuda_kernel = wp.kernel(module="unique", enable_backward=False, module_options={"fast_math": True})
-_cpu_kernel = wp.kernel(module="unique", enable_backward=False, module_options={"optimization_level": 3})
+_cpu_kernel = wp.kernel(module="unique", enable_backward=False, module_options=FAST_CPU_OPTIONS)
 
 
 @functools.cache
@@ -29,7 +29,7 @@ def _make_advance(num_joints: int) -> wp.Function:
     LinkMemory, ForceMemory = memory_for(num_links, Articulated), wp.types.matrix((num_links, 3), float)
 
     @wp.func
-    def advance(model: Model, robots: Robots, robot: int, substep: int) -> None:
+    def advance(model: wp.ref[Model], robots: wp.ref[Robots], robot: int, substep: int) -> None:
         """Semi-implicit Euler, given the torques and the contacts."""
         link_memory, force_memory = LinkMemory(), ForceMemory()
         links = wp.array(ptr=wp.address_of(link_memory), shape=(num_links,), dtype=Articulated)
