@@ -34,7 +34,9 @@ def physics_cfg(engine: str) -> PhysicsCfg:
         return PhysxCfg(gpu_max_rigid_patch_count=_GPU_PATCHES)
     return NewtonCfg(
         # MuJoCo's own collision detection would take the ground's mesh for its convex hull.
-        solver_cfg=MJWarpSolverCfg(integrator="implicitfast", cone="elliptic", use_mujoco_contacts=False),
+        solver_cfg=MJWarpSolverCfg(
+            integrator="implicitfast", cone="elliptic", impratio=10.0, use_mujoco_contacts=False
+        ),
         collision_cfg=NewtonCollisionPipelineCfg(),
         default_shape_cfg=NewtonShapeCfg(ke=4e4, kd=400.0),
     )
@@ -69,7 +71,7 @@ def prepare(sim_cfg: SimulationCfg, scene_cfg: InteractiveSceneCfg, scene: Scene
     sim_cfg.dt, sim_cfg.render_interval, sim_cfg.gravity = config.dt, config.substeps, (0.0, 0.0, -config.gravity)
 
     def spawn_ground(path: str, _cfg: SpawnerCfg, **_pose: Any) -> Any:
-        return write_ground(get_current_stage(), path, scene.terrain, scene.robot)
+        return write_ground(get_current_stage(), path, scene.terrain)
 
     def spawn_robot(path: str, _cfg: SpawnerCfg, **_pose: Any) -> Any:
         return write_robot(get_current_stage(), path, scene.robot)

@@ -17,10 +17,6 @@ _FAR_LIMIT = 1e7  # rad
 _CONTACT_OFFSET = 0.005  # m
 # Newton can only take the greater of two coefficients. With this on the ground, the robot's shape decides everywhere.
 _GROUND_FRICTION = 1e-4
-# PhysX finds a cylinder's contacts with triangles to some tenths of a millimetre, and a rigid contact turns each error
-# into a blow. So a mesh yields about as much, like a tyre. Per contact point and kilogram of robot:
-_STIFFNESS = 2000.0  # N/m
-_DAMPING = 4.0  # N s/m
 _VALUE_TYPES = {
     bool: Sdf.ValueTypeNames.Bool,
     int: Sdf.ValueTypeNames.Int,
@@ -59,7 +55,7 @@ def write_robot(stage: Usd.Stage, path: str, robot: Robot) -> Usd.Prim:
     return root.GetPrim()
 
 
-def write_ground(stage: Usd.Stage, path: str, terrain: Terrain, robot: Robot) -> Usd.Prim:
+def write_ground(stage: Usd.Stage, path: str, terrain: Terrain) -> Usd.Prim:
     root = UsdGeom.Xform.Define(stage, path)
     if terrain.is_plane:
         surface = UsdGeom.Plane.Define(stage, f"{path}/plane")
@@ -70,11 +66,7 @@ def write_ground(stage: Usd.Stage, path: str, terrain: Terrain, robot: Robot) ->
         surface.CreateFaceVertexIndicesAttr(Vt.IntArray.FromNumpy(triangles.astype(np.int32).ravel()))
         surface.CreateFaceVertexCountsAttr(Vt.IntArray.FromNumpy(np.full(len(triangles), 3, np.int32)))
         surface.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
-    material = _make_collider(surface.GetPrim(), f"{path}/material", _GROUND_FRICTION)
-    if not terrain.is_plane:
-        mass = float(sum(link.mass for link in robot.model.links))
-        spring = {"compliantContactStiffness": _STIFFNESS * mass, "compliantContactDamping": _DAMPING * mass}
-        _apply(material, "PhysxMaterialAPI", "physxMaterial", **spring)
+    _make_collider(surface.GetPrim(), f"{path}/material", _GROUND_FRICTION)
     return root.GetPrim()
 
 
@@ -126,10 +118,10 @@ def _write_joint(stage: Usd.Stage, path: str, joint: Joint, parent: str, child: 
     lower, upper = np.degrees(np.clip([joint.lower, joint.upper], -_FAR_LIMIT, _FAR_LIMIT)).tolist()
     hinge.CreateLowerLimitAttr(lower)
     hinge.CreateUpperLimitAttr(upper)
+    _apply(hinge.GetPrim(), "NewtonJointAPI", "newton", limitStiffness=np.inf)
 
 
-def _make_collider(prim: Usd.Prim, material_path: str, friction: float) -> Usd.Prim:
-    """Returns its new material."""
+def _make_collider(prim: Usd.Prim, material_path: str, friction: float) -> None:
     UsdPhysics.CollisionAPI.Apply(prim)
     _apply(prim, "PhysxCollisionAPI", "physxCollision", contactOffset=_CONTACT_OFFSET, restOffset=0.0)
     material = UsdShade.Material.Define(prim.GetStage(), material_path)
@@ -139,7 +131,6 @@ def _make_collider(prim: Usd.Prim, material_path: str, friction: float) -> Usd.P
     physics.CreateRestitutionAttr(0.0)
     _apply(material.GetPrim(), "PhysxMaterialAPI", "physxMaterial", frictionCombineMode="max")
     UsdShade.MaterialBindingAPI.Apply(prim).Bind(material, materialPurpose="physics")
-    return material.GetPrim()
 
 
 def _apply(prim: Usd.Prim, schema: str, namespace: str, **values: Any) -> None:
