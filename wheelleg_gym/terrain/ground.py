@@ -20,6 +20,7 @@ FINEST_BIN = 0.01  # m
 class Field:
     heights: wp.array2d[float]
     patches: wp.array2d[wp.vec2]  # least and greatest height of a square of cells and of the nodes round it
+    slabs: wp.array2d[wp.vec4]  # that hold each patch: middle height, half rise along x and y, half thickness
     patch_cells: int
     corner: wp.vec2
     spacing: float
@@ -114,6 +115,19 @@ def ground_height(ground: wp.ref[Ground], point: wp.vec2) -> float:
     return field_surface(ground.field, field_place(ground.field, point))[2]
 
 
+def _slabs(heights: np.ndarray, cells: int) -> np.ndarray:
+    """For each patch, the plane through its corners' mean and slope, thickened until it holds every node."""
+    counts = [(size - 1) // cells for size in heights.shape]
+    nodes = {(i, j): heights[i::cells, j::cells][: counts[0], : counts[1]] for i, j in np.ndindex(cells + 1, cells + 1)}
+    near, east, north, far = nodes[0, 0], nodes[cells, 0], nodes[0, cells], nodes[cells, cells]
+    half_x, half_y = (east + far - near - north) / 4, (north + far - near - east) / 4
+    low, high = np.full_like(near, np.inf), np.full_like(near, -np.inf)
+    for (i, j), height in nodes.items():
+        level = height - (2 * i / cells - 1) * half_x - (2 * j / cells - 1) * half_y
+        low, high = np.minimum(low, level), np.maximum(high, level)
+    return np.stack([(high + low) / 2, half_x, half_y, (high - low) / 2], axis=-1)
+
+
 def _upload_field(field: HeightField, device: torch.device) -> Field:
     # Patches must not straddle tiles, or the unused field under blocks could be taken for ground.
     patch_cells = max(size for size in range(1, PATCH_CELLS + 1) if field.cells_per_tile % size == 0)
@@ -127,6 +141,7 @@ def _upload_field(field: HeightField, device: torch.device) -> Field:
         Field,
         heights=torch.as_tensor(field.heights, dtype=torch.float32, device=device),
         patches=torch.as_tensor(np.stack([low, high], axis=-1), dtype=torch.float32, device=device).contiguous(),
+        slabs=torch.as_tensor(_slabs(field.heights, patch_cells), dtype=torch.float32, device=device),
         patch_cells=patch_cells,
         corner=wp.vec2(*field.corner),
         spacing=field.spacing,

@@ -130,4 +130,5 @@ class Robots:
     contacts: wp.array3d[Contact]  # (robot, collider, slot)
     contact_impulse: wp.array3d[wp.vec3]
     joint_impulse: wp.array2d[float]
-    past_contact_forces: wp.array2d[wp.vec2]  # norms, one and two substeps back
+    substep_forces: wp.array3d[float]  # (robot, link, substep): norms of the net contact force
+    past_contact_forces: wp.array2d[wp.vec3]  # the last three of those

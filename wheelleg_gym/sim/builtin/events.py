@@ -56,7 +56,7 @@ def restart(model: Model, mask: wp.array[wp.bool], start: Start, robots: Robots)
     for link in range(robots.pose.shape[1]):
         robots.contact_force_w[robot, link] = wp.vec3()
         robots.contact_force_peak[robot, link] = 0.0
-        robots.past_contact_forces[robot, link] = wp.vec2()
+        robots.past_contact_forces[robot, link] = wp.vec3()
         robots.air_time[robot, link] = 0.0
         robots.contact_time[robot, link] = 0.0
         robots.last_air_time[robot, link] = 0.0

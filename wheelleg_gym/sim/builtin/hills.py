@@ -60,17 +60,15 @@ def _hilly_cells(shape: PlacedShape, field: Field) -> tuple[wp.vec2i, wp.vec2i]:
     first, last = field_cells(field, shape.centre_w, shape.reach)
     cells = field.patch_cells
     side = float(cells) * field.spacing
-    half_x, half_y = wp.vec3(0.5 * side, 0.0, 0.0), wp.vec3(0.0, 0.5 * side, 0.0)
     low, high = last + wp.vec2i(1), first - wp.vec2i(1)
     for i in range(first[0] // cells, last[0] // cells + 1):
         for j in range(first[1] // cells, last[1] // cells + 1):
-            bounds = field.patches[i, j]
+            bounds, slab = field.patches[i, j], field.slabs[i, j]
             xy = field.corner + side * wp.vec2(float(i) + 0.5, float(j) + 0.5)
-            middle = wp.vec3(xy[0], xy[1], 0.5 * (bounds[0] + bounds[1])) - shape.centre_w
+            middle = wp.vec3(xy[0], xy[1], slab[0]) - shape.centre_w
+            half_x, half_y = wp.vec3(0.5 * side, 0.0, slab[1]), wp.vec3(0.0, 0.5 * side, slab[2])
             is_hilly = wp.max(bounds[0], shape.centre_w[2] - shape.reach[2]) < bounds[1]
-            counts = wp.where(
-                is_hilly, _could_touch(shape, middle, half_x, half_y, 0.5 * (bounds[1] - bounds[0])), False
-            )
+            counts = wp.where(is_hilly, _could_touch(shape, middle, half_x, half_y, slab[3]), False)
             low = wp.where(counts, wp.min(low, cells * wp.vec2i(i, j)), low)
             high = wp.where(counts, wp.max(high, cells * wp.vec2i(i, j) + wp.vec2i(cells - 1)), high)
     return wp.max(low, first), wp.min(high, last)

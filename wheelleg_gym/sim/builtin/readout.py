@@ -8,21 +8,25 @@ from wheelleg_gym.sim.protocol import CONTACT_THRESHOLD
 
 
 @wp.func
-def record_contact(robots: Robots, robot: int, link: int, force_w: wp.vec3, dt: float) -> None:
-    """Take one substep's force on a link into its history and its timers."""
-    force = wp.length(force_w)
+def record_contact(model: Model, robots: Robots, robot: int, link: int) -> None:
+    """Take a control step's forces on a link into its history and its timers."""
     past = robots.past_contact_forces[robot, link]
-    air_time, contact_time = robots.air_time[robot, link], robots.contact_time[robot, link]
-    touching = force > CONTACT_THRESHOLD
-    robots.contact_force_w[robot, link] = force_w
-    robots.contact_force_peak[robot, link] = wp.max(force, wp.max(past))
-    robots.past_contact_forces[robot, link] = wp.vec2(force, past[0])
-    if touching and air_time > 0.0:
-        robots.last_air_time[robot, link] = air_time
-    if not touching and contact_time > 0.0:
-        robots.last_contact_time[robot, link] = contact_time
-    robots.air_time[robot, link] = wp.where(touching, 0.0, air_time + dt)
-    robots.contact_time[robot, link] = wp.where(touching, contact_time + dt, 0.0)
+    air_time = robots.air_time[robot, link]
+    contact_time = robots.contact_time[robot, link]
+    for substep in range(model.substeps):
+        force = robots.substep_forces[robot, link, substep]
+        touching = force > CONTACT_THRESHOLD
+        past = wp.vec3(force, past[0], past[1])
+        if touching and air_time > 0.0:
+            robots.last_air_time[robot, link] = air_time
+        if not touching and contact_time > 0.0:
+            robots.last_contact_time[robot, link] = contact_time
+        air_time = wp.where(touching, 0.0, air_time + model.dt)
+        contact_time = wp.where(touching, contact_time + model.dt, 0.0)
+    robots.past_contact_forces[robot, link] = past
+    robots.contact_force_peak[robot, link] = wp.max(past)
+    robots.air_time[robot, link] = air_time
+    robots.contact_time[robot, link] = contact_time
 
 
 @wp.func

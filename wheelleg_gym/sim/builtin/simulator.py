@@ -12,7 +12,7 @@ from wheelleg_gym.kernels import as_warp, fill_struct, launch
 from wheelleg_gym.sim.builtin import events
 from wheelleg_gym.sim.builtin.data import CONTACTS_PER_SHAPE, SHAPE_KINDS, Collider, Joint, Model, Robots
 from wheelleg_gym.sim.builtin.step import step_launches
-from wheelleg_gym.sim.protocol import BodyParameters, EpisodeStart, RobotState, Scene
+from wheelleg_gym.sim.protocol import CONTACT_HISTORY, BodyParameters, EpisodeStart, RobotState, Scene
 from wheelleg_gym.terrain.ground import ground_on
 
 
@@ -100,7 +100,8 @@ def _allocate(scene: Scene) -> dict[str, Tensor]:
         "contacts": zeros(colliders, CONTACTS_PER_SHAPE, 7),
         "contact_impulse": zeros(colliders, CONTACTS_PER_SHAPE, 3),
         "joint_impulse": zeros(joints),
-        "past_contact_forces": zeros(links, 2),
+        "substep_forces": zeros(links, scene.config.substeps),
+        "past_contact_forces": zeros(links, CONTACT_HISTORY),
     }
     return {name: _interleaved(tensor, Robots.vars[name].type.ndim) for name, tensor in tensors.items()}
 

@@ -18,26 +18,38 @@ from wheelleg_gym.sim.builtin.data import Model, Robots, contact_gap, contact_no
 from wheelleg_gym.sim.builtin.dynamics import Articulated
 from wheelleg_gym.sim.builtin.kinematics import point_velocity, wrench_at
 
+READ_AHEAD = 10  # a GPU waits as long for this many reads as for one
+CountsAhead = wp.types.vector(READ_AHEAD, int)
 Wrenches = wp.types.matrix((3, 6), float)
+
+
+@wp.func
+def _displace_widest(robots: Robots, robot: int, chosen: wp.array[wp.vec2i], newcomer: wp.vec2i) -> None:
+    widest, widest_gap = int(-1), float(contact_gap(robots.contacts[robot, newcomer[0], newcomer[1]]))
+    for other in range(chosen.shape[0]):
+        gap = contact_gap(robots.contacts[robot, chosen[other][0], chosen[other][1]])
+        if gap > widest_gap:
+            widest, widest_gap = other, gap
+    if widest >= 0:
+        chosen[widest] = newcomer
 
 
 @wp.func
 def _choose_contacts(robots: Robots, robot: int, chosen: wp.array[wp.vec2i]) -> int:
     """List the contacts as (collider, slot). When there are too many, the widest wait for the next substep."""
     count = int(0)
-    for collider in range(robots.contact_count.shape[1]):
-        for slot in range(robots.contact_count[robot, collider]):
-            if count < chosen.shape[0]:
-                chosen[count] = wp.vec2i(collider, slot)
-                count += 1
-                continue
-            widest, widest_gap = int(-1), float(contact_gap(robots.contacts[robot, collider, slot]))
-            for other in range(count):
-                gap = contact_gap(robots.contacts[robot, chosen[other][0], chosen[other][1]])
-                if gap > widest_gap:
-                    widest, widest_gap = other, gap
-            if widest >= 0:
-                chosen[widest] = wp.vec2i(collider, slot)
+    num_colliders = robots.contact_count.shape[1]
+    for first in range(0, num_colliders, READ_AHEAD):
+        counts = CountsAhead()
+        for ahead in range(READ_AHEAD):
+            counts[ahead] = robots.contact_count[robot, wp.min(first + ahead, num_colliders - 1)]
+        for collider in range(first, wp.min(first + READ_AHEAD, num_colliders)):
+            for slot in range(counts[collider - first]):
+                if count < chosen.shape[0]:
+                    chosen[count] = wp.vec2i(collider, slot)
+                    count += 1
+                else:
+                    _displace_widest(robots, robot, chosen, wp.vec2i(collider, slot))
     return count
 
 

@@ -1,4 +1,4 @@
-"""One control step, as each kind of device runs it best. Both call the same three stages."""
+"""One control step, as each kind of device runs it best. Both call the same stages."""
 
 import functools
 from collections.abc import Callable
@@ -45,8 +45,10 @@ def _make_advance(num_joints: int) -> wp.Function:
         update_links(model, robots, robot)
 
         for link in range(robots.pose.shape[1]):
-            record_contact(robots, robot, link, forces[link], model.dt)
+            robots.substep_forces[robot, link, substep] = wp.length(forces[link])
         if substep == model.substeps - 1:
+            for link in range(robots.pose.shape[1]):
+                robots.contact_force_w[robot, link] = forces[link]
             robots.root_lin_acc_w[robot] = (base_com_velocity(robots, robot) - com_velocity) / model.dt
             robots.has_past_targets[robot] = True
             publish_motion(model, robots, robot)
@@ -67,6 +69,8 @@ def _whole_step_kernel(num_joints: int) -> wp.Kernel:
             for joint in range(model.joints.shape[0]):
                 drive_joint(model, robots, robot, joint, substep)
             advance(model, robots, robot, substep)
+        for link in range(robots.pose.shape[1]):
+            record_contact(model, robots, robot, link)
 
     return whole_step
 
@@ -78,6 +82,12 @@ def _collide_and_drive(first: int, model: Model, ground: Ground, robots: Robots,
         collide(model, ground, robots, first + index, lane)
     else:
         drive_joint(model, robots, first + index, lane - model.colliders.shape[0], substep)
+
+
+@_cuda_kernel
+def _record_contacts(first: int, model: Model, robots: Robots) -> None:
+    link, index = wp.tid()
+    record_contact(model, robots, first + index, link)
 
 
 @functools.cache
@@ -97,15 +107,9 @@ def step_launches(scene: Scene, model: Model, ground: Ground, robots: Robots) ->
     bind = functools.partial(BatchLaunch, num_envs=scene.num_envs, device=scene.device)
     if scene.device.type == "cpu":
         return [bind(_whole_step_kernel(num_joints), [model, ground, robots])]
-    return [
-        stage
-        for substep in range(scene.config.substeps)
-        for stage in (
-            bind(
-                _collide_and_drive,
-                [model, ground, robots, substep],
-                grid=lambda robots: (num_colliders + num_joints, robots),
-            ),
-            bind(_advance_kernel(num_joints), [model, robots, substep]),
-        )
-    ]
+    launches: list[Callable[[], None]] = []
+    for substep in range(scene.config.substeps):
+        arguments = [model, ground, robots, substep]
+        launches.append(bind(_collide_and_drive, arguments, grid=lambda count: (num_colliders + num_joints, count)))
+        launches.append(bind(_advance_kernel(num_joints), [model, robots, substep]))
+    return [*launches, bind(_record_contacts, [model, robots], grid=lambda count: (num_joints + 1, count))]
