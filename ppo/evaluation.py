@@ -57,9 +57,12 @@ def evaluate(
     policy: Policy, backend: str = "builtin", episodes: int | None = None, device: str | torch.device | None = None
 ) -> Evaluation:
     task = make_task(policy.spec, episodes or default_episodes(backend), backend, device, SEED, evaluation=True)
-    traced = _spread(TRACED_ROBOTS, task.num_envs)
     with closing(task.sim):
         policy.check_fits(task)
+        # Every robot then draws its own numbers at every step, so one's early fall changes no other's commands.
+        task.batch.fixed_shapes = True
+        task.reset()
+        traced = _choose_traced(task)
         results, samples = _run_episodes(task, copy.deepcopy(policy.actor).to(task.device), traced, backend)
     kinds = policy.spec.terrain.column_kinds
     traces = []
@@ -72,9 +75,7 @@ def evaluate(
 @torch.no_grad()
 def _run_episodes(task: Task, actor: nn.Module, traced: list[int], label: str) -> tuple[dict[str, Tensor], np.ndarray]:
     """Each robot's first episode, and (steps, signals, traced robots) samples."""
-    # Every robot then draws its own numbers at every step, so one's early fall changes no other's commands.
-    task.batch.fixed_shapes = True
-    output = task.reset()
+    output = task.output
     names = list(task.episodes.last())
     first = torch.zeros(len(names), task.num_envs, device=task.device)
     running = torch.ones(task.num_envs, dtype=torch.bool, device=task.device)
@@ -101,6 +102,13 @@ def _run_episodes(task: Task, actor: nn.Module, traced: list[int], label: str) -
     return dict(zip(names, first.cpu(), strict=True)), torch.stack(samples).cpu().numpy()
 
 
-def _spread(count: int, robots: int) -> list[int]:
-    """Indices over the whole batch, and so over the whole map."""
-    return sorted(set(np.linspace(0, robots - 1, count).astype(int).tolist()))
+def _choose_traced(task: Task) -> list[int]:
+    """From each part of the batch, and so of the map, the robot with the fastest command on a level that rises."""
+    terrain = task.terrain_curriculum
+    levels, speeds = terrain.level.tolist(), task.command[:, 0].abs().tolist()
+    parts = np.array_split(np.arange(task.num_envs), min(TRACED_ROBOTS, task.num_envs))
+    wanted = np.linspace(0, terrain.levels - 1, len(parts))
+    return [
+        min((abs(levels[robot] - level), -speeds[robot], robot) for robot in part.tolist())[2]
+        for part, level in zip(parts, wanted, strict=True)
+    ]

@@ -6,9 +6,7 @@ import torch
 
 from ppo.evaluation import default_episodes, evaluate
 from ppo.export import FOLDER
-from ppo.exporting import export_policy
 from ppo.policy import load_policy
-from ppo.report.page import write_report
 from ppo.scores import format_json, format_table
 from ppo.storage import write_atomically
 from wheelleg_gym.build import TaskSpec
@@ -19,6 +17,9 @@ MOST_CPU_EPISODES = 1024
 
 def finish_run(folder: Path, spec: TaskSpec, backend: str, device: torch.device) -> None:
     """Score, describe and export the run's last checkpoint, as the commands would load it."""
+    from ppo.exporting import export_policy  # their libraries would delay the first iteration
+    from ppo.report.page import write_report
+
     policy = load_policy(folder, allowed_modules=spec.modules)
     result = evaluate(policy, backend, _episodes(spec, backend, device), device)
     print(format_table([result]))

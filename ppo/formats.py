@@ -11,6 +11,7 @@ import onnxruntime
 import torch
 from onnx import TensorProto, checker, helper, numpy_helper
 from torch import Tensor, nn
+from torch.jit._serialization import load as load_torchscript  # PyTorch 2.16 has no torch.jit.load
 
 from ppo.networks import Normalizer
 
@@ -56,15 +57,13 @@ def run_onnx(content: bytes, observations: np.ndarray) -> np.ndarray:
 
 
 def to_torchscript(actor: nn.Sequential, metadata: Mapping[str, Any]) -> bytes:
-    buffer = io.BytesIO()
     with _ignoring_deprecation():
-        torch.jit.save(torch.jit.script(actor), buffer, {"contract.json": json.dumps(metadata)})
-    return buffer.getvalue()
+        return torch.jit.script(actor).save_to_buffer(_extra_files={"contract.json": json.dumps(metadata)})
 
 
 def run_torchscript(content: bytes, observations: np.ndarray) -> np.ndarray:
     with _ignoring_deprecation(), torch.no_grad():
-        return torch.jit.load(io.BytesIO(content))(torch.from_numpy(observations)).numpy()
+        return load_torchscript(io.BytesIO(content))(torch.from_numpy(observations)).numpy()
 
 
 def _ignoring_deprecation() -> warnings.catch_warnings:

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,8 @@ from wheelleg_gym.acceleration import Graphed
 from wheelleg_gym.render.camera import Camera
 from wheelleg_gym.render.live import LiveView
 from wheelleg_gym.task.task import Task
+
+ONE_THREAD_ROBOTS = 128
 
 
 class Player:
@@ -42,7 +44,7 @@ class Player:
     @torch.no_grad()
     def watch(self, port: int, seconds: float | None) -> None:
         """Serve the viewer for a time, or until interrupted."""
-        with closing(LiveView(self.task, port)) as view:
+        with _sparing_cores(self.task.num_envs), closing(LiveView(self.task, port)) as view:
             controls = Controls(view, self._title, self._kind, self._level)
             if self._command:
                 controls.hold(**self._command)
@@ -65,3 +67,14 @@ class Player:
                 self.step()
                 steps += 1
             yield camera.render()
+
+
+@contextmanager
+def _sparing_cores(robots: int) -> Iterator[None]:
+    """A few robots step faster on one thread: PyTorch's others would only spin, and compete with the browser."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1 if robots <= ONE_THREAD_ROBOTS else threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

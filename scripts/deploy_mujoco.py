@@ -8,6 +8,8 @@ import mujoco
 import numpy as np
 import onnxruntime
 
+FRICTION = 0.75  # of the floor. MuJoCo has one coefficient; this is the middle of the packaged tasks' sliding range
+
 
 class Controller:
     """Knows the robot only from the policy's metadata. Joint values are as the URDF has them, in `names` order."""
@@ -59,7 +61,7 @@ def load_model(urdf: str, contract: dict) -> mujoco.MjModel:
     spec.worldbody.first_body().add_freejoint()
     for geom in spec.geoms:
         geom.conaffinity = 0  # as in training, links touch the ground and not each other
-    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1))
+    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), friction=(FRICTION, 0, 0), priority=1)
     model = spec.compile()
     for joint in contract["joints"]:
         motor = model.joint(joint["name"])

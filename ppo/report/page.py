@@ -36,6 +36,7 @@ def write_report(
         results=results,
         verdict=verdict,
         scores=sections.score_rows(results),
+        trained=list(curves),
         learning=sections.learning_charts(curves),
         rewards=sections.reward_rows(results),
         reward_curves=sections.reward_charts(curves),

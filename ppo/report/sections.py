@@ -41,6 +41,7 @@ CURVES = {
     "Loss/value_function": ("Value loss", ""),
     "Loss/learning_rate": ("Learning rate", ""),
 }
+MEASURED_IN = {"drift_steps": ["standstill_drift"], "tilt_steps": BY_LEVEL[:4]}
 MOST_TRACE_POINTS = 500
 
 
@@ -52,7 +53,8 @@ class Ground:
 
 
 def score_rows(results: Sequence[Evaluation]) -> list[tuple[str, list[str]]]:
-    return [(name, [format_score(result.metrics[name]) for result in results]) for name in TITLES]
+    figures = [_summarize_where(result, slice(None)) for result in results]
+    return [(name, [format_score(column[name]) for column in figures]) for name in TITLES]
 
 
 def learning_charts(curves: Curves) -> list[Chart]:
@@ -120,8 +122,11 @@ def grounds(results: Sequence[Evaluation]) -> list[Ground]:
     return found
 
 
-def _summarize_where(result: Evaluation, chosen: torch.Tensor) -> dict[str, float]:
-    return summarize({name: values[chosen] for name, values in result.episodes.items()})
+def _summarize_where(result: Evaluation, chosen: torch.Tensor | slice) -> dict[str, float]:
+    """What no step measured is NaN, where `summarize` has a 0 that would read as perfect."""
+    episodes = {name: values[chosen] for name, values in result.episodes.items()}
+    unmeasured = [name for steps, names in MEASURED_IN.items() if not episodes[steps].any() for name in names]
+    return summarize(episodes) | dict.fromkeys(unmeasured, np.nan)
 
 
 def _curve_lines(curves: Curves, tag: str) -> list[Line]:

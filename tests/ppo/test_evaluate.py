@@ -46,7 +46,9 @@ def test_every_robot_gives_one_whole_episode_on_its_own_tile(tiny_run):
     assert episodes["length"][fell].min() < 50 == episodes["length"][~fell].max()
     tiles = Counter(zip(episodes["level"].tolist(), episodes["column"].tolist(), strict=True))
     assert tiles == {(0, 0): 6, (0, 1): 6, (1, 0): 6, (1, 1): 6}
-    assert [len(trace.roll) for trace in result.traces] == episodes["length"][[0, 7, 15, 23]].tolist()
+    for trace, lengths in zip(result.traces, episodes["length"].chunk(4), strict=True):
+        assert len(trace.roll) in lengths
+    assert result.traces[0].level < result.traces[-1].level
 
 
 def test_scores_and_traces_show_a_known_driver(driver):
