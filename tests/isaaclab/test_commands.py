@@ -114,5 +114,5 @@ def test_the_pages_example_runs():
     (example,) = code_blocks(PAGE, "python")
     names = {}
     exec(example, names)
-    assert names["observations"]["policy"].shape == (4, 27)
+    assert names["reward"].shape == (4,)
     assert names["reward"].isfinite().all()

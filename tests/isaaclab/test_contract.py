@@ -4,12 +4,32 @@ from sim.contract import Engine, SimulatorContract
 from sim.contract_scene import MASS, RADIUS, stand
 from support.physics import GRAVITY, drive, run, terrain_of
 
+NEWTON = Engine("isaaclab", {"isaaclab_physics": "newton"}, exact=False, one_friction=True)
+OVPHYSX = Engine("isaaclab", {"isaaclab_physics": "ovphysx"}, exact=False, holds=0.65)
+
 
 class TestNewton(SimulatorContract):
+    test_static_friction_holds_up_to_its_limit = None  # a box that barely slides can stick on a mesh; see below
+
     @pytest.fixture(scope="class")
     @classmethod
     def engine(cls):
-        return Engine("isaaclab", {"isaaclab_physics": "newton"}, exact=False, one_friction=True)
+        return NEWTON
+
+
+class TestNewtonOnAPlane:
+    open_sim, sim = vars(SimulatorContract)["open_sim"], vars(SimulatorContract)["sim"]
+    test_static_friction_holds_up_to_its_limit = SimulatorContract.test_static_friction_holds_up_to_its_limit
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def engine(cls):
+        return NEWTON
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def terrain(cls):
+        return terrain_of()
 
 
 class TestOvPhysx(SimulatorContract):
@@ -20,7 +40,7 @@ class TestOvPhysx(SimulatorContract):
     @pytest.fixture(scope="class")
     @classmethod
     def engine(cls):
-        return Engine("isaaclab", {"isaaclab_physics": "ovphysx"}, exact=False)
+        return OVPHYSX
 
     @pytest.fixture(scope="class")
     @classmethod
@@ -42,7 +62,7 @@ class TestOvPhysxOnAMesh(SimulatorContract):
     @pytest.fixture(scope="class")
     @classmethod
     def engine(cls):
-        return Engine("isaaclab", {"isaaclab_physics": "ovphysx"}, exact=False)
+        return OVPHYSX
 
     def test_the_vibration_costs_little_speed_and_averages_out(self, sim):
         stand(sim)

@@ -183,6 +183,9 @@ def test_a_fall_terminates_where_isaac_labs_test_does(env):
 def test_isaac_labs_loop_and_the_tasks_own_step_agree(env):
     """In the air, because an engine's contact caches outlive a reset."""
     first, _ = env.reset(seed=5)
+    # Isaac Lab's reset() hands PhysX the wrench once more, which it adds to the next substep's. Start after that.
+    env.task.step(torch.zeros(ROBOTS, 8))
+    env.task.reset(seed=5)
     env.task.push((0.0, 0.0, 4.0))
     *_, (observations, reward, *_) = flail(env, 2, size=0.5)
     output = env.task.reset(seed=5)

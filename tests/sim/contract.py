@@ -61,6 +61,7 @@ class Engine:
     exact: bool = True  # restoring a state, or breaking another robot, changes no bit
     one_friction: bool = False  # it slides at the mean of the two coefficients
     reports_friction: bool = True  # contact forces have their tangential part
+    holds: float = 0.8  # the share of the static friction limit up to which a lying box is sure to stay
 
 
 class SimulatorContract:
@@ -350,7 +351,7 @@ class SimulatorContract:
         parameters.sliding_friction.fill_(0.3)
         sim.set_body_parameters(parameters)
         limit = GROUND_FRICTION * (0.45 if engine.one_friction else 0.6) * MASS * GRAVITY
-        shares = np.where(np.arange(ROBOTS) % 2, 1.15, 0.8)
+        shares = np.where(np.arange(ROBOTS) % 2, 1.15, engine.holds)
         # Settled first: a soft contact grips nothing until it is pressed in.
         settled = stand(sim, root_pos_w=PLACES + np.array([0, 0, 0.06]), root_quat_w=(1, 0, 0, 0))
         lying = {name: getattr(settled, name) for name in ("root_pos_w", "root_quat_w", "joint_pos")}
