@@ -53,8 +53,9 @@ class Controls:
 
     def _add_drive(self, gui: viser.GuiApi) -> None:
         commands = self._task.config.commands
-        self.random = gui.add_checkbox("Random", True, hint="The task's own commands, until you move a slider")
-        self._sliders: dict[str, viser.GuiSliderHandle] = {}
+        # viser's annotations make every `value` read-only, which none is.
+        self.random: Any = gui.add_checkbox("Random", True, hint="The task's own commands, until you move a slider")
+        self._sliders: dict[str, Any] = {}
         for name, label in {"vx": "Speed (m/s)", "vy": "Sideways (m/s)", "yaw_rate": "Turn (rad/s)"}.items():
             low, high = getattr(commands, name)
             steps = np.ceil(np.round(np.array([max(-low, 0), max(high, 0)]) / SLIDER_STEP, 6)).clip(min=0)

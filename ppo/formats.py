@@ -11,7 +11,8 @@ import onnxruntime
 import torch
 from onnx import TensorProto, checker, helper, numpy_helper
 from torch import Tensor, nn
-from torch.jit._serialization import load as load_torchscript  # PyTorch 2.16 has no torch.jit.load
+from torch.jit._script import script  # PyTorch 2.16 no longer offers these two in torch.jit itself
+from torch.jit._serialization import load as load_torchscript
 
 from ppo.networks import Normalizer
 
@@ -24,7 +25,8 @@ def to_onnx(actor: nn.Sequential, metadata: Mapping[str, Any]) -> bytes:
     """A chain of operators, written directly: PyTorch's own exporter takes seconds to start."""
     operators = [operator for module in actor for operator in _operators(module)]
     results = ["obs", *(f"hidden_{index}" for index in range(1, len(operators))), "actions"]
-    nodes, constants = [], []
+    nodes = []
+    constants: list[TensorProto] = []
     for index, (kind, operands) in enumerate(operators):
         names = [f"constant_{index}_{place}" for place in range(len(operands))]
         constants += map(numpy_helper.from_array, (operand.numpy() for operand in operands), names)
@@ -58,7 +60,7 @@ def run_onnx(content: bytes, observations: np.ndarray) -> np.ndarray:
 
 def to_torchscript(actor: nn.Sequential, metadata: Mapping[str, Any]) -> bytes:
     with _ignoring_deprecation():
-        return torch.jit.script(actor).save_to_buffer(_extra_files={"contract.json": json.dumps(metadata)})
+        return script(actor).save_to_buffer(_extra_files={"contract.json": json.dumps(metadata)})
 
 
 def run_torchscript(content: bytes, observations: np.ndarray) -> np.ndarray:

@@ -69,6 +69,14 @@ def load_model(urdf: str, contract: dict) -> mujoco.MjModel:
     return model
 
 
+def step(model: mujoco.MjModel, data: mujoco.MjData) -> None:
+    """`mj_step`, without the lift that MuJoCo gives a sliding contact: it would make a skidding tyre skip."""
+    mujoco.mj_step1(model, data)
+    for row in data.contact.efc_address[data.contact.efc_address >= 0]:  # the normal, then two tangents
+        data.efc_aref[row] -= FRICTION * np.hypot(*data.efc_aref[row + 1 : row + 3])
+    mujoco.mj_step2(model, data)
+
+
 def drive(policy: str, urdf: str, command: np.ndarray, seconds: float) -> np.ndarray:
     """Returns the forward speed and the yaw rate at each control step."""
     controller = Controller(policy)
@@ -81,7 +89,7 @@ def drive(policy: str, urdf: str, command: np.ndarray, seconds: float) -> np.nda
     mujoco.mju_euler2Quat(data.qpos[3:7], np.array(contract["base_rpy"]), "XYZ")
     mujoco.mj_forward(model, data)
     root_to_base = data.xmat[1].reshape(3, 3).copy()  # the base frame starts level with the world
-    scan = next((term for term in contract["observation"]["terms"] if term["function"] == "height_scan"), {})
+    scan: dict = next((term for term in contract["observation"]["terms"] if term["function"] == "height_scan"), {})
 
     motion = []
     for _ in range(round(seconds / contract["control_period"])):
@@ -101,7 +109,7 @@ def drive(policy: str, urdf: str, command: np.ndarray, seconds: float) -> np.nda
         controller.act(observation)
         for _ in range(round(contract["control_period"] / contract["pd_period"])):
             data.qfrc_applied[speeds] = controller.torque(data.qpos[angles], data.qvel[speeds])
-            mujoco.mj_step(model, data)
+            step(model, data)
         motion.append((travel[0], spin[2]))
     return np.array(motion)
 

@@ -40,11 +40,11 @@ def line_chart(title: str, unit: str, lines: Sequence[Line], from_zero: bool = F
     low, high = (ys.min(), ys.max()) if np.ptp(ys) > 1e-9 * np.abs(ys).max() else (min(ys[0], 0), max(ys[0], 0) or 1)
     y_ticks = MaxNLocator(4, steps=[1, 2, 5]).tick_values(low, high)
 
-    def across(x: np.ndarray) -> np.ndarray:
-        return np.interp(x, x_range, (LEFT, RIGHT)).round(1)
+    def across(x: np.ndarray | float) -> np.ndarray:
+        return np.asarray(np.interp(x, x_range, (LEFT, RIGHT))).round(1)
 
-    def down(y: np.ndarray) -> np.ndarray:
-        return np.interp(y, y_ticks[[0, -1]], (BOTTOM, TOP)).round(1)
+    def down(y: np.ndarray | float) -> np.ndarray:
+        return np.asarray(np.interp(y, (y_ticks[0], y_ticks[-1]), (BOTTOM, TOP))).round(1)
 
     return Chart(
         title,

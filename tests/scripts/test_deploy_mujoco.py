@@ -11,6 +11,7 @@ from support.docs import ROOT, code_blocks, commands
 from ppo import export
 
 PAGE = "docs/deployment.md"
+SMOOTH_ERROR = 0.216  # the published policy's mean speed error, which is below its yaw rate error
 SMALL_MAP = ["terrain.rows=1", "terrain.columns=1"]
 
 
@@ -30,8 +31,8 @@ def test_the_page_takes_the_smooth_policy_to_mujoco(tmp_path, monkeypatch, capsy
     assert "'hr_wheel_joint'] 0.02" in capsys.readouterr().out
     example("main")(driving[2:])
     readings = np.array(re.findall(r"(\S+) \S+/s for a command of (\S+)", capsys.readouterr().out), float)
-    assert readings[:, 1].tolist() == [1.0, 0.0]
-    np.testing.assert_allclose(readings[:, 0], readings[:, 1], atol=0.15)
+    assert readings[:, 1].tolist() == [1.0, 0.5]
+    np.testing.assert_allclose(readings[:, 0], readings[:, 1], atol=SMOOTH_ERROR)
 
 
 def test_joint_order_signs_and_root_axes_come_from_the_metadata(tmp_path):
@@ -44,7 +45,7 @@ def test_joint_order_signs_and_root_axes_come_from_the_metadata(tmp_path):
             example("drive")(str(tmp_path / "policy.onnx"), str(urdf), np.array([-1.5, 0, 1]), 4)[100:].mean(0)
         )
     np.testing.assert_allclose(turns[1], turns[0], atol=0.05)
-    np.testing.assert_allclose(turns[1], [-1.5, 1.0], rtol=0.35)  # a skid on another engine's friction
+    np.testing.assert_allclose(turns[1], [-1.5, 1.0], atol=SMOOTH_ERROR)
 
 
 @pytest.mark.parametrize(("vx", "yaw_rate"), [(0.6, 0.0), (-0.4, 0.4)])

@@ -26,8 +26,8 @@ class Plots:
     def __init__(self, gui: viser.GuiApi, task: Task) -> None:
         self._task = task
         steps = max(round(WINDOW / task.dt), 2)
-        self._time = np.arange(1 - steps, 1) * task.dt
-        self._samples = np.zeros((2 * len(PLOTS), steps), np.float32)
+        self._time: np.ndarray = np.arange(1 - steps, 1) * task.dt
+        self._samples = np.zeros((2 * len(PLOTS), steps))
         self._refreshed = 0.0
         self._captions, self._plots = [], []
         with gui.add_folder("Followed robot", order=1000):

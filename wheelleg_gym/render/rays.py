@@ -62,7 +62,9 @@ def may_hit(sphere: wp.vec4, start: wp.vec3, direction: wp.vec3, limit: float) -
 
 @wp.func
 def cast(shot: Shot, start: wp.vec3, direction: wp.vec3, groups: int) -> Hit:
-    hit = Hit(FAR, -1, 0, wp.vec3())
+    hit = Hit()
+    hit.distance = FAR
+    hit.item = -1
     for group in range(groups):
         if may_hit(shot.group_sphere[group], start, direction, hit.distance):
             for item in range(shot.group_start[group], shot.group_start[group + 1]):
@@ -73,7 +75,10 @@ def cast(shot: Shot, start: wp.vec3, direction: wp.vec3, groups: int) -> Hit:
                     mesh = skin_of(shot, item).mesh
                     query = wp.mesh_query_ray(mesh, local, wp.transform_vector(back, direction), hit.distance)
                     if query.result:
-                        hit = Hit(query.t, item, query.face, wp.vec3(query.u, query.v, 1.0 - query.u - query.v))
+                        hit.distance = query.t
+                        hit.item = item
+                        hit.face = query.face
+                        hit.weights = wp.vec3(query.u, query.v, 1.0 - query.u - query.v)
     return hit
 
 
