@@ -288,7 +288,14 @@ class SimulatorContract:
 
         landed = (drop.last_air_time[..., WHEEL_LINKS] > 0).argmax(axis=0)[None]
         flight = np.take_along_axis(drop.last_air_time[..., WHEEL_LINKS], landed, axis=0)[0]
-        close(flight, np.sqrt(2 * heights / GRAVITY)[:, None], 2 * DT)
+        # A wheel that hops and lands again within that control step has recorded the hop instead.
+        touched, pressing = (
+            np.take_along_axis(time[..., WHEEL_LINKS], landed, axis=0)[0] > 0
+            for time in (drop.last_contact_time, drop.contact_time)
+        )
+        first = ~(touched & pressing)
+        assert first.mean() > 0.5
+        close((flight - np.sqrt(2 * heights / GRAVITY)[:, None])[first], 0.0, 2 * DT)
 
         standing = stand(sim)
         sim.step()
