@@ -6,7 +6,7 @@ agent: published
 max_iterations: 5000
 episode_length_s: 20.0
 
-sim: {dt: 0.005, substeps: 4}
+sim: {dt: 0.005, substeps: 4, side_grip: [0.0, 0.6]}
 
 observations:
   history: 1

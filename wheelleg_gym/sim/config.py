@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat
 
-from wheelleg_gym.config.settings import Settings
+from wheelleg_gym.config.settings import Settings, ShareRange
 
 Backend = Literal["builtin", "mujoco", "isaaclab"]
 
@@ -15,6 +15,8 @@ class SimConfig(Settings):
     gravity: NonNegativeFloat = 9.81
     ground_friction: NonNegativeFloat = 1.0  # multiplies each shape's coefficients
     solver_sweeps: int = Field(4, ge=1, le=200)  # builtin only
+    # builtin only; spread over the robots. Sliding friction opposes the slip at 0; more turns it across a spinning wheel.
+    side_grip: ShareRange = (0.0, 0.0)
     isaaclab_physics: Literal["ovphysx", "newton", "isaacsim"] = "ovphysx"
 
     @property

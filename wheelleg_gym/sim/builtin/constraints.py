@@ -41,7 +41,9 @@ def contact_friction(static: float, sliding: float, velocity: wp.vec3) -> wp.vec
 
 
 @wp.func
-def contact_impulse(impulse: wp.vec3, rigid_velocity: wp.vec3, response: wp.mat33, friction: wp.vec2) -> wp.vec3:
+def contact_impulse(
+    impulse: wp.vec3, rigid_velocity: wp.vec3, response: wp.mat33, friction: wp.vec2, side_grip: float
+) -> wp.vec3:
     """Coulomb's law in contact axes. `response` is velocity per impulse; `friction` is (static, sliding)."""
     velocity = rigid_velocity + COMPLIANCE * wp.cw_mul(wp.get_diag(response), impulse)
     normal = wp.max(impulse[0] - velocity[0] / response[0, 0], 0.0)
@@ -49,8 +51,9 @@ def contact_impulse(impulse: wp.vec3, rigid_velocity: wp.vec3, response: wp.mat3
     previous = wp.vec2(impulse[1], impulse[2])
     tangential = previous - wp.inverse(wp.mat22(response[1, 1], response[1, 2], response[2, 1], response[2, 2])) * slip
     if wp.length_sq(tangential) > friction[0] * friction[0] * normal * normal:
-        # One step size for both directions, so that sliding friction ends up exactly against the slip.
-        tangential = previous - slip / wp.max(response[1, 1], response[2, 2])
+        # One step size for both directions leaves sliding friction exactly against the slip. Scaling down the impulse
+        # that would stick, as PhysX does, turns it towards the heavy direction: across a spinning wheel.
+        tangential = wp.lerp(previous - slip / wp.max(response[1, 1], response[2, 2]), tangential, side_grip)
         tangential *= wp.min(1.0, friction[1] * normal / wp.max(wp.length(tangential), 1.0e-12))
     return wp.vec3(normal, tangential[0], tangential[1])
 

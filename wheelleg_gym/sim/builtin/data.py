@@ -109,6 +109,8 @@ class Robots:
     static_friction: wp.array2d[float]
     sliding_friction: wp.array2d[float]
 
+    side_grip: wp.array[float]  # this robot's value of the setting
+
     # Actuators.
     stiffness: wp.array2d[float]
     damping: wp.array2d[float]

@@ -65,6 +65,12 @@ def _interleaved(tensor: Tensor, dimensions: int) -> Tensor:
     return tensor.movedim(0, dimensions - 1).contiguous().movedim(dimensions - 1, 0) if tensor.is_cuda else tensor
 
 
+def _spread(bounds: tuple[float, float], scene: Scene) -> Tensor:
+    """One value for each robot, by golden-ratio steps, so that any run of robots covers the range evenly."""
+    shares = (0.5 + np.arange(scene.num_envs) * (np.sqrt(5.0) - 1.0) / 2.0) % 1.0
+    return torch.tensor(np.interp(shares, (0.0, 1.0), bounds), dtype=torch.float32, device=scene.device)
+
+
 def _allocate(scene: Scene) -> dict[str, Tensor]:
     """The tensors of `Robots` that are not in `RobotState`."""
     model = scene.robot.model
@@ -84,6 +90,7 @@ def _allocate(scene: Scene) -> dict[str, Tensor]:
         "inertia": repeated([link.inertia for link in model.links]),
         "static_friction": repeated([1.0] * colliders),
         "sliding_friction": repeated([1.0] * colliders),
+        "side_grip": _spread(scene.config.side_grip, scene),
         "stiffness": zeros(joints),
         "damping": zeros(joints),
         "delay": zeros(joints, dtype=torch.int32),

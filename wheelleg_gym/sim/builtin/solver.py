@@ -163,6 +163,7 @@ def make_solver(num_joints: int, max_contacts: int) -> wp.Function:
             contact_rows[index] = ContactRows(rows, response, velocity, model.ground_friction * friction, impulse)
             total = total + impulse * rows
 
+        side_grip = robots.side_grip[robot]
         for _sweep in range(model.sweeps):
             for index in range(joint_count):
                 limit = joint_rows[index]
@@ -175,7 +176,11 @@ def make_solver(num_joints: int, max_contacts: int) -> wp.Function:
             for index in range(contact_count):
                 touch = contact_rows[index]
                 impulse = contact_impulse(
-                    touch.impulse, touch.velocity + along_rows(touch.rows, total), touch.response, touch.friction
+                    touch.impulse,
+                    touch.velocity + along_rows(touch.rows, total),
+                    touch.response,
+                    touch.friction,
+                    side_grip,
                 )
                 total = total + (impulse - touch.impulse) * touch.rows
                 contact_rows[index].impulse = impulse
