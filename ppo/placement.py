@@ -2,11 +2,14 @@
 
 from collections.abc import Container
 
+import numpy as np
+
 from wheelleg_gym.build import TaskSpec
 from wheelleg_gym.config.validation import check_choice
 from wheelleg_gym.task.task import Task
 
 EPISODE_SECONDS = 10_000.0
+ROBOTS_PER_TILE = 3
 MOST_SPREAD = 1.0  # m
 
 
@@ -22,7 +25,11 @@ def for_show(spec: TaskSpec, robots: int, given: Container[str]) -> TaskSpec:
 
 
 def place_robots(task: Task, kind: str, level: int) -> None:
-    """Restart every robot on one tile: in the middle column of a kind of ground, as far as can be from other kinds."""
+    """Restart the robots on one level of a kind of ground: a few to a tile, from its middle column outwards."""
     check_choice("--ground", kind, task.terrain_curriculum.kinds)
     columns = [column for column, name in enumerate(task.sim.scene.terrain.column_kinds) if name == kind]
-    task.place(level, columns[len(columns) // 2])
+    middle = columns[len(columns) // 2]
+    nearest = sorted(columns, key=lambda column: abs(column - middle))
+    tile = np.arange(task.num_envs) // ROBOTS_PER_TILE % len(nearest)
+    for index in np.unique(tile):
+        task.place(level, nearest[index], tile == index)

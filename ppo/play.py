@@ -10,7 +10,7 @@ from ppo.arguments import CHECKPOINT_HELP, Parser, add_policy_arguments, positiv
 from ppo.storage import check_writable
 from wheelleg_gym.errors import InputError, exit_on_input_error
 
-VIEWER_ROBOTS, VIDEO_ROBOTS = 4, 1
+VIEWER_ROBOTS, VIDEO_ROBOTS = 3, 1
 VIDEO_SECONDS = 8.0
 MOST_SECONDS = {".mp4": 3600, ".gif": 60}  # a GIF's frames all wait in memory for their palette
 LEAST_PIXELS, MOST_PIXELS = 16, 4096

@@ -3,6 +3,8 @@
 import argparse
 import json
 from collections import deque
+from pathlib import Path
+from xml.etree import ElementTree
 
 import mujoco
 import numpy as np
@@ -55,7 +57,11 @@ class Controller:
 
 def load_model(urdf: str, contract: dict) -> mujoco.MjModel:
     """The robot, free to move, on a floor. Its motors' armature and friction are not in a URDF."""
-    spec = mujoco.MjSpec.from_file(urdf)
+    robot = ElementTree.parse(urdf).getroot()
+    for link in robot.iter("link"):  # MuJoCo refuses many vendors' visuals, and nothing here is drawn
+        link[:] = [element for element in link if element.tag != "visual"]
+    spec = mujoco.MjSpec.from_string(ElementTree.tostring(robot, encoding="unicode"))
+    spec.modelfiledir = f"{Path(urdf).absolute().parent}/"
     spec.option.timestep = contract["pd_period"]
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     spec.worldbody.first_body().add_freejoint()

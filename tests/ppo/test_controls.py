@@ -32,6 +32,13 @@ def test_ground_and_level_move_every_robot_to_that_tile(shown):
     assert view.stage.followed == 2
 
 
+def test_a_crowd_spreads_over_the_tiles_of_one_level():
+    task = make_task(load_task("Biped-Mixed-v0", {"terrain.rows": 2}), 10, device="cpu", evaluation=True)
+    place_robots(task, "random_rough", 1)
+    assert task.terrain_curriculum.column.tolist() == [4, 4, 4, 3, 3, 3, 5, 5, 5, 4]
+    assert set(task.terrain_curriculum.level.tolist()) == {1}
+
+
 def test_a_held_command_may_pass_the_sliders_range_and_random_ends_it(shown):
     task, _, controls = shown
     controls.hold(vx=1.5)

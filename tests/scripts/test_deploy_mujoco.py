@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ SMALL_MAP = ["terrain.rows=1", "terrain.columns=1"]
 def test_it_imports_nothing_of_ours():
     nodes = [node for node in ast.walk(ast.parse(EXAMPLE.read_text())) if isinstance(node, ast.Import | ast.ImportFrom)]
     modules = {getattr(node, "module", node.names[0].name) for node in nodes}
-    assert modules == {"argparse", "collections", "json", "mujoco", "numpy", "onnxruntime"}
+    assert {name.partition(".")[0] for name in modules} - sys.stdlib_module_names == {"mujoco", "numpy", "onnxruntime"}
 
 
 def test_the_page_takes_the_smooth_policy_to_mujoco(tmp_path, monkeypatch, capsys):

@@ -34,19 +34,21 @@ def _link_parts(model: RobotModel, index: int) -> Iterator[Part]:
     if any(source.kind == "mesh" for source, _ in drawn) or not drawn:
         return
     # Bare primitives show neither how a wheel turns nor which way the robot faces, so they get some trim.
-    largest = max((source for source, _ in drawn), key=lambda source: source.half_size.prod())
+    box = drawn[0][0]
     if wheel:
         yield from _hub(wheel, model.joints[wheel.joint].axis)
+    elif len(drawn) > 1 or box.kind != "box":
+        return
     elif index:
-        thickness = np.sort(largest.half_size)[1]
+        thickness = min(np.sort(box.half_size)[1], 1.3 * box.half_size.min())
         for joint in model.joints:
             if joint.parent == index:
                 yield _disc(1.3 * thickness, 1.3 * thickness, joint.origin @ pose_along(joint.axis)), MOTOR
         yield _disc(1.6 * thickness, 1.4 * thickness, pose_along(model.joints[index - 1].axis)), MOTOR
-    elif largest.kind == "box":
-        x, y, z = np.abs(largest.pose[:3, :3]) @ largest.half_size
+    else:
+        x, y, z = np.abs(box.pose[:3, :3]) @ box.half_size
         visor = _rounded_box(np.array([0.3 * z, 0.7 * y, 0.4 * z]))
-        yield visor.apply_translation(largest.pose[:3, 3] + (x - 0.2 * z, 0, 0.1 * z)), RUBBER
+        yield visor.apply_translation(box.pose[:3, 3] + (x - 0.2 * z, 0, 0.1 * z)), RUBBER
 
 
 def _meshes(link: Link) -> list[tuple[Shape | Visual, Trimesh]]:
