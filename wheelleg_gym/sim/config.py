@@ -15,7 +15,7 @@ class SimConfig(Settings):
     gravity: NonNegativeFloat = 9.81
     ground_friction: NonNegativeFloat = 1.0  # multiplies each shape's coefficients
     solver_sweeps: int = Field(4, ge=1, le=200)  # builtin only
-    # builtin only; spread over the robots. Sliding friction opposes the slip at 0; more turns it across a spinning wheel.
+    # builtin only; spread over the robots. Sliding friction opposes the slip at 0; more turns it across a wheel.
     side_grip: ShareRange = (0.0, 0.0)
     isaaclab_physics: Literal["ovphysx", "newton", "isaacsim"] = "ovphysx"
 

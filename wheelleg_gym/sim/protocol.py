@@ -32,7 +32,7 @@ class Scene:
 
 @dataclass(frozen=True, eq=False)
 class RobotState:
-    """Allocated once and updated in place: current after every `step`, `reset` and `push`. Only the simulator writes."""
+    """Allocated once, and updated in place by every `step`, `reset` and `push`. Only the simulator writes."""
 
     root_pos_w: Tensor  # (3,), the base's origin
     root_quat_w: Tensor  # (4,)

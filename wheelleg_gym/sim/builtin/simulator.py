@@ -65,10 +65,10 @@ def _interleaved(tensor: Tensor, dimensions: int) -> Tensor:
     return tensor.movedim(0, dimensions - 1).contiguous().movedim(dimensions - 1, 0) if tensor.is_cuda else tensor
 
 
-def _spread(bounds: tuple[float, float], scene: Scene) -> Tensor:
-    """One value for each robot, by golden-ratio steps, so that any run of robots covers the range evenly."""
+def _side_grips(scene: Scene) -> Tensor:
+    """Golden-ratio steps let any run of robots cover the range. Cubing crowds them low, where the effect is steep."""
     shares = (0.5 + np.arange(scene.num_envs) * (np.sqrt(5.0) - 1.0) / 2.0) % 1.0
-    return torch.tensor(np.interp(shares, (0.0, 1.0), bounds), dtype=torch.float32, device=scene.device)
+    return torch.tensor(np.interp(shares**3, (0.0, 1.0), scene.config.side_grip), dtype=torch.float32, device=scene.device)
 
 
 def _allocate(scene: Scene) -> dict[str, Tensor]:
@@ -90,7 +90,7 @@ def _allocate(scene: Scene) -> dict[str, Tensor]:
         "inertia": repeated([link.inertia for link in model.links]),
         "static_friction": repeated([1.0] * colliders),
         "sliding_friction": repeated([1.0] * colliders),
-        "side_grip": _spread(scene.config.side_grip, scene),
+        "side_grip": _side_grips(scene),
         "stiffness": zeros(joints),
         "damping": zeros(joints),
         "delay": zeros(joints, dtype=torch.int32),
