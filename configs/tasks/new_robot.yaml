@@ -1,7 +1,8 @@
 # What `python -m wheelleg_gym new` builds on. Nothing here depends on a robot's weight or size.
 extends: base.yaml
 
-max_iterations: 1000
+agent: normalized
+max_iterations: 600
 
 commands:
   heading_gain: 0.0
@@ -17,7 +18,7 @@ rewards:
   track_lin_vel_xy_exp: {weight: 2.0, std: 0.6}
   track_lin_vel_xy_fine: {weight: 1.0, function: track_lin_vel_xy_exp, std: 0.2}
   track_ang_vel_z_exp: {weight: 1.5, std: 0.5}
-  is_terminated: {weight: -100.0}
+  is_terminated: {weight: -300.0}
   flat_orientation_l2: {weight: -5.0}
   lin_vel_z_l2: {weight: -1.0}
   ang_vel_xy_l2: {weight: -0.05}

@@ -1,8 +1,8 @@
 # Smooth's robot, hills, commands and observations, with rewards that keep the body far more level.
 extends: solenopsis_smooth.yaml
 
-agent: level
-max_iterations: 1000
+agent: normalized
+max_iterations: 400
 
 rewards:
   roll_l2: {weight: -50.0}

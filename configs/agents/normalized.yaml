@@ -1,4 +1,4 @@
-# For Solenopsis-Level-v0. Normalising lets the actor see the small tilts that it must correct.
+# Normalised observations suit a robot of any size, and let the actor see small tilts.
 extends: agents/published
 actor_obs_normalization: true
 critic_obs_normalization: true
