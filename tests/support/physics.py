@@ -51,7 +51,7 @@ def simulate(robot, terrain, num_envs=1, backend="builtin", **config):
 
 
 def per_robot(sim, values, *shape, dtype=torch.float32):
-    values = torch.as_tensor(np.array(values), dtype=dtype, device=sim.scene.device)
+    values = torch.as_tensor(np.asarray(values), dtype=dtype, device=sim.scene.device)
     return values.expand(sim.scene.num_envs, *shape).contiguous()
 
 

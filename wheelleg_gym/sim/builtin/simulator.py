@@ -110,7 +110,7 @@ def _allocate(scene: Scene) -> dict[str, Tensor]:
         "substep_forces": zeros(links, scene.config.substeps),
         "past_contact_forces": zeros(links, CONTACT_HISTORY),
     }
-    return {name: _interleaved(tensor, Robots.vars[name].type.ndim) for name, tensor in tensors.items()}
+    return {name: _interleaved(tensor, Robots.__annotations__[name].ndim) for name, tensor in tensors.items()}
 
 
 class BuiltinSimulator:
