@@ -15,6 +15,7 @@ from wheelleg_gym.robot.urdf import load_model
 CLEAN = (ASSETS / "biped.urdf").read_text()
 VENDOR_TAGS = """<gazebo reference="base_link"><sensor:camera name="eye"/></gazebo><mujoco><compiler/></mujoco>
 <transmission name="drive"><joint name="left_hip_joint"/></transmission>"""
+BLANK = "<inertial/>" + collision('<mesh filename=""/>') + collision("")
 
 
 def load(folder, content, name="robot.urdf"):
@@ -31,6 +32,10 @@ SAME = {
     "UTF-16": CLEAN.encode("utf-16"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "Chinese comment": appended("<!-- 左腿 ${長度} -->"),
+    "GBK comment": appended("<!-- 左腿 -->").encode("gbk"),
+    "ruled comment": appended("<!------ legs ------>"),
+    "licence first": f"\n<!-- Copyright\n2024 -->\n{CLEAN}".encode("utf-8-sig"),
+    "bare CAD frame": appended(link("imu", inside=BLANK) + joint("imu_joint", "fixed", "base_link", "imu")),
     "exponents": CLEAN.replace('"0.025"', '"2.5E-2"').replace('"1.2"', '"+12e-1"'),
     "tabs and spaces": CLEAN.replace('"0 1 0"', '" 0\t1 \n 0 "'),
     "long axis": CLEAN.replace('"0 1 0"', '"0 2 0"'),
@@ -41,7 +46,7 @@ SAME = {
 REFUSED = {
     "line 1: no element found": "",
     r"line \d+: (unclosed token|no element found); the file must be whole": CLEAN[:2000],
-    "saved as UTF-8": appended("<!-- 左腿 -->").encode("gbk"),
+    "saved as UTF-8": appended(link("左腿")).encode("gbk"),
     "save the file as UTF-8": CLEAN.replace('"1.0"', '"1.0" encoding="GB2312"', 1),
     "entities are not allowed": CLEAN.replace("<robot ", '<!DOCTYPE robot [<!ENTITY m "1.2">]><robot '),
     "top element is <mujoco>": "<mujoco/>",

@@ -9,6 +9,7 @@ from wheelleg_gym.robot.model import Robot, RobotModel
 
 _LARGEST_PART = 5.0  # m
 _MOST_LEAN = 0.1  # rad
+_WIDEST_LIMIT = 4 * np.pi
 
 
 def model_findings(model: RobotModel) -> list[str]:
@@ -21,6 +22,8 @@ def model_findings(model: RobotModel) -> list[str]:
             findings.append(f"{kind} {joint.name} has no effort limit: it is undriven, or the URDF left that blank")
         if index not in wheels and np.isinf([joint.lower, joint.upper]).all():
             findings.append(f"{joint.name} has no position limits, and is no wheel")
+        if any(_WIDEST_LIMIT < abs(limit) < np.inf for limit in (joint.lower, joint.upper)):
+            findings.append(f"{joint.name} has a limit beyond two full turns; is it in degrees, not radians?")
     for link in model.links:
         gyration = np.sqrt(np.trace(link.inertia) / (2 * link.mass))
         if gyration > _LARGEST_PART / 5 or np.linalg.norm(link.com) > _LARGEST_PART:
@@ -50,7 +53,8 @@ def stance_findings(model: RobotModel, pose: np.ndarray) -> list[str]:
     if mechanics.must_balance(model, pose):
         ahead = com[0] - centres[:, 0].mean()
         if abs(ahead) > _MOST_LEAN * (com[2] + height):
-            findings.append(f"the centre of mass is {ahead:+.3f} m ahead of the axle, so the robot must lean")
+            side = "ahead of" if ahead > 0 else "behind"
+            findings.append(f"the centre of mass is {abs(ahead):.3f} m {side} the axle, so the robot must lean")
     elif not centres[:, 0].min() < com[0] < centres[:, 0].max():
         findings.append("the centre of mass is not between the front and hind wheels")
     return findings

@@ -1,5 +1,6 @@
 """A URDF file as XML elements that know their line."""
 
+import re
 from io import BytesIO
 from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
@@ -37,7 +38,7 @@ def read_document(path: Path) -> Element:
             raise InputError("no such file")
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"a URDF may have at most {MAX_FILE_BYTES // 10**6} MB; remove what is not the robot")
-        _parse(path.read_bytes(), builder)
+        _parse(_without_comments(path.read_bytes()), builder)
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror})") from None
     robot = builder.tree.close()
@@ -47,6 +48,12 @@ def read_document(path: Path) -> Element:
         if element.tag.startswith("xacro:"):
             raise _unexpanded(element, f"<{element.tag}>")
     return robot
+
+
+def _without_comments(data: bytes) -> bytes:
+    """People put `--` in comments and a licence before the declaration, which XML forbids. Line numbers stay."""
+    data = re.sub(rb"(?s)<!--.*?(?:-->|\Z)", lambda comment: b"\n" * comment[0].count(b"\n"), data)
+    return re.sub(rb"\A(\xef\xbb\xbf|)(\s+)(<\?xml\s[^>]*>)", rb"\1\3\2", data)
 
 
 def _parse(data: bytes, builder: _Builder) -> None:

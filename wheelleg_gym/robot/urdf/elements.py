@@ -110,7 +110,7 @@ def _origin(element: Element) -> np.ndarray:
 
 def _inertial(link: Element) -> tuple[float, np.ndarray, np.ndarray]:
     inertial = link.find("inertial")
-    if inertial is None:
+    if inertial is None or not len(inertial):
         return 0.0, np.zeros(3), np.zeros((3, 3))
     mass, pose = number(child(inertial, "mass"), "value"), _origin(inertial)
     if mass < 0:
@@ -122,7 +122,9 @@ def _inertial(link: Element) -> tuple[float, np.ndarray, np.ndarray]:
 
 def _geometry(element: Element, folder: Path, colour: tuple[float, ...] | None = None) -> Visual:
     pose, geometry = _origin(element), child(element, "geometry")
-    shape = geometry[0] if len(geometry) else geometry
+    if not len(geometry) or geometry[0].get("filename") == "":  # what CAD exporters write for a bare frame
+        return Visual("box", pose, np.zeros(3))
+    shape = geometry[0]
     match shape.tag.rpartition(":")[2]:
         case "box":
             return Visual("box", pose, np.abs(numbers(shape, "size", 3)) / 2, colour=colour)
