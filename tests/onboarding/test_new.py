@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from support.scripted import scripted_task
 from support.urdfs import VENDOR_SETTINGS, Urdf, joint, legged, link, vendor_config
 
 from wheelleg_gym.__main__ import main
@@ -66,6 +67,7 @@ def test_the_file_moves_with_its_urdf_and_changes_terrain_in_one_line(tmp_path):
     assert len(text.splitlines()) < 70
     path.write_text(text.replace("terrains/plane", "terrains/mixed"), "utf-8")
     assert load_task(path).config.terrain == load_task("Biped-Mixed-v0").config.terrain
+    assert not scripted_task(path, num_envs=256).step(torch.zeros(256, 6)).done.any()
 
 
 def test_a_given_pose_and_signs_are_kept(tmp_path):

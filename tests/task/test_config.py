@@ -100,3 +100,9 @@ def test_settings_survive_being_saved(name):
 def test_mistakes_are_named(overrides, message):
     with pytest.raises(InputError, match=message):
         scripted_task(overrides=overrides)
+
+
+def test_a_map_whose_outer_tiles_are_out_of_bounds_is_refused():
+    with pytest.raises(InputError, match=r"terrain_out_of_bounds\.buffer is 3 m, .* are 2 m .* lower it to 0\.5"):
+        load_task("Solenopsis-Flat-v0", {"extends": "terrains/mixed"})
+    load_task("Solenopsis-Flat-v0", {"extends": "terrains/mixed", "terminations.terrain_out_of_bounds.buffer": 0.5})

@@ -29,6 +29,7 @@ _COMMENTS = {
     "go to hardware, and check the result with `python -m wheelleg_gym inspect` on this file.",
     "commands": "In m/s and rad/s.",
     "observations": "The scan is the critic's; `history: 5` here would give the policy five frames.",
+    "terminations": "An episode is cut short this many metres from the edge of the map.",
     "rewards": "The costs that depend on the robot's size. The other terms are in tasks/new_robot.",
     "randomization": "In kg, m, N, N m and m/s.",
 }
@@ -69,6 +70,7 @@ def plan_task(given: RobotConfig, folder: Path) -> NewTask:
         "robot": section | {"urdf": _path_from(folder, given.urdf)},
         "commands": proportions.commands(build, robot),
         "observations": proportions.observations(build, robot),
+        "terminations": proportions.terminations(build),
         "rewards": proportions.rewards(build, robot),
         "randomization": proportions.randomization(build),
     }

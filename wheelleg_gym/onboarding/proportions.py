@@ -53,6 +53,12 @@ def rewards(build: Build, robot: Robot) -> Section:
     return section
 
 
+def terminations(build: Build) -> Section:
+    """Episodes end while the wheels are still on the map. Below 1 m, the buffer suits maps of small tiles too."""
+    reach = np.linalg.norm(wheel_centres(build.model, build.pose)[:, :2], axis=1).max() + build.radius
+    return {"terrain_out_of_bounds": {"buffer": rounded(min(reach + 0.2, 0.9))}}
+
+
 def randomization(build: Build) -> Section:
     weight, base = build.mass * GRAVITY, build.model.links[0].mass
     share = 0.01 if build.balancing else 0.03  # a robot on one axle can answer a steady load only by leaning

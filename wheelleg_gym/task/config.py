@@ -226,3 +226,16 @@ class TaskConfig(Settings):
         if self.curriculum.speed.rule == "episode_reward" and self.speed_reward is None:
             raise ValueError("curriculum.speed.rule: episode_reward needs a positive weight on track_lin_vel_xy_exp")
         return self
+
+    @model_validator(mode="after")
+    def _every_tile_is_in_bounds(self) -> Self:
+        room = self.terrain.border + self.terrain.tile_size / 2
+        for name, term in self.terminations.items():
+            if term.enabled and (term.function or name) == "terrain_out_of_bounds" and not self.terrain.is_plane:
+                buffer = term.load(name, "terminations")[1]["buffer"]
+                if buffer >= room:
+                    raise ValueError(
+                        f"terminations.{name}.buffer is {buffer:g} m, but the outer tiles' centres are {room:g} m from "
+                        f"the map's edge, so episodes there would end at once; lower it to {room / 4:g}"
+                    )
+        return self
