@@ -5,7 +5,9 @@ from typing import Any, NoReturn
 
 from wheelleg_gym.errors import InputError
 
-CHECKPOINT_HELP = "a checkpoint file, a run folder (its latest checkpoint), or `pretrained` together with --task"
+CHECKPOINT_HELP = (
+    "a checkpoint file, a run folder (its latest checkpoint), `pretrained` with --task, or pretrained:TASK"
+)
 
 
 class Parser(argparse.ArgumentParser):

@@ -47,6 +47,10 @@ class Checkpoint(Part):
     device_type: str | None = None
     ranks: list[RankState] = Field(default_factory=list)
 
+    @property
+    def task_name(self) -> str | None:
+        return self.task.get("name") if self.task else None
+
     def compact(self) -> "Checkpoint":
         """Enough to run and to fine-tune: the layers in float16, without Adam's moments or the robots."""
         weights = {name: tensor.half() if ".linears." in name else tensor for name, tensor in self.weights.items()}

@@ -13,7 +13,7 @@ from ppo.policy import restore_model, saved_agent, saved_task
 from ppo.references import PRETRAINED, find_checkpoint, latest_checkpoint
 from ppo.run_folder import LOG_ROOT
 from wheelleg_gym.build import TaskSpec, check_backend, load_task
-from wheelleg_gym.config.loader import diff_settings, parse_overrides
+from wheelleg_gym.config.loader import diff_settings, layer_overrides, parse_overrides
 from wheelleg_gym.config.validation import validate
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.task.config import TaskConfig
@@ -57,11 +57,11 @@ def make_plan(options: argparse.Namespace) -> Plan:
     overrides, spec = given, named
     if path and checkpoint and named is None:
         spec = saved_task(checkpoint, path, options.allow_module).with_overrides(split_overrides(given)[0])
-        overrides = _layered(checkpoint.overrides, given)
-    elif checkpoint and checkpoint.task and named and checkpoint.task.get("name") == named.name:
-        overrides = _layered(checkpoint.overrides, given)
+        overrides = layer_overrides(checkpoint.overrides, given)
+    elif checkpoint and named and checkpoint.task_name == named.name:
+        overrides = layer_overrides(checkpoint.overrides, given)
         spec = load_task(options.task, split_overrides(overrides)[0])
-        TaskSpec.from_dict(spec.to_dict(), {*named.modules, *options.allow_module})  # refuses any other module
+        spec.check_modules([*named.modules, *options.allow_module])
     if spec is None:
         raise InputError("give --task, such as --task Solenopsis-Smooth-v0; python -m wheelleg_gym list names them")
 
@@ -94,7 +94,7 @@ def reason_to_restart(plan: Plan, device_type: str, rank_count: int) -> str | No
     if not checkpoint.ranks or not checkpoint.task:
         return "the checkpoint holds no robots"
     setup = {
-        "task": (checkpoint.task.get("name"), plan.spec.name),
+        "task": (checkpoint.task_name, plan.spec.name),
         "backend": (checkpoint.backend, plan.backend),
         "device": (checkpoint.device_type, device_type),
         "number of ranks": (len(checkpoint.ranks), rank_count),
@@ -149,11 +149,6 @@ def _find_run(run: Path, task_name: str | None) -> Path:
     if len(others) != 1:
         raise InputError(f"there is {'more than one' if others else 'no'} run {run}; give --load_run a folder's path")
     return others[0]
-
-
-def _layered(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
-    """Overrides apply in order, so the later ones go last."""
-    return {key: value for key, value in earlier.items() if key not in later} | later
 
 
 def _changes(checkpoint: Checkpoint, spec: TaskSpec, agent: AgentConfig) -> dict[str, tuple[Any, Any]]:

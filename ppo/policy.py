@@ -13,12 +13,13 @@ from ppo.config import AgentConfig, load_agent, override_agent, split_overrides
 from ppo.networks import ActorCritic
 from ppo.references import PRETRAINED, find_checkpoint, latest_checkpoint
 from wheelleg_gym.build import TaskSpec, load_task
-from wheelleg_gym.config.loader import diff_settings
+from wheelleg_gym.config.loader import diff_settings, layer_overrides
 from wheelleg_gym.config.validation import validate
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.task.task import Task
 
 SHAPE_SETTINGS = ("actor_hidden_dims", "critic_hidden_dims", "actor_obs_normalization", "critic_obs_normalization")
+INTERFACE = ("robot.", "observations.", "actions.", "sim.")  # the settings that give a policy's numbers their meaning
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,12 @@ def load_policy(
     spec = load_task(task, task_overrides) if task else None
     path = find_checkpoint(reference, spec.name if spec else None)
     checkpoint = read_checkpoint(path)
+    if task and spec and spec.name == checkpoint.task_name:  # its file lacks what the training command changed
+        trained_with = {key: value for key, value in checkpoint.overrides.items() if key.startswith(INTERFACE)}
+        if trained_with:
+            allowed_modules = [*spec.modules, *allowed_modules]
+            spec = load_task(task, layer_overrides(trained_with, task_overrides))
+            spec.check_modules(allowed_modules)
     if spec is None:
         spec = saved_task(checkpoint, path, allowed_modules).with_overrides(task_overrides)
     elif checkpoint.task and str(reference) != PRETRAINED:
@@ -104,5 +111,5 @@ def _note_other_interface(checkpoint: Checkpoint, path: Path, spec: TaskSpec) ->
     assert checkpoint.task
     trained_on = validate(type(spec.config), checkpoint.task.get("config"))
     for key, (old, new) in diff_settings(trained_on, spec.config).items():
-        if key.startswith(("robot.", "observations.", "actions.", "sim.")) and key != "robot.urdf":
+        if key.startswith(INTERFACE) and key != "robot.urdf":
             print(f"note: {path} was trained with {key} {old}; the task has {new}", file=sys.stderr)

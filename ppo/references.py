@@ -20,13 +20,10 @@ def latest_checkpoint(run_folder: Path) -> Path | None:
 
 
 def find_checkpoint(reference: str | Path, task_name: str | None = None) -> Path:
-    """A file, a run folder's latest checkpoint, or the task's packaged policy."""
-    if str(reference) == PRETRAINED:
-        packaged = {path.stem: path for path in sorted(PRETRAINED_FOLDER.glob("*.pt"))}
-        if task_name not in packaged:
-            cause = f"{task_name} has no pretrained policy" if task_name else "`pretrained` needs a task"
-            raise InputError(f"{cause}; give --task with one of {', '.join(packaged)}")
-        return packaged[task_name]
+    """A file, a run folder's latest checkpoint, the task's packaged policy, or another's as `pretrained:TASK`."""
+    word, _, other_task = str(reference).partition(":")
+    if word == PRETRAINED:
+        return _find_pretrained(other_task or task_name)
     path = Path(reference).expanduser()
     if path.is_file():
         return path
@@ -35,3 +32,11 @@ def find_checkpoint(reference: str | Path, task_name: str | None = None) -> Path
     if latest := latest_checkpoint(path):
         return latest
     raise InputError(f"{path} holds no model_N.pt; give the folder of one run")
+
+
+def _find_pretrained(task_name: str | None) -> Path:
+    packaged = {path.stem: path for path in sorted(PRETRAINED_FOLDER.glob("*.pt"))}
+    if task_name not in packaged:
+        cause = f"{task_name} has no pretrained policy" if task_name else "`pretrained` needs a task"
+        raise InputError(f"{cause}; give --checkpoint {PRETRAINED}:TASK with one of {', '.join(packaged)}")
+    return packaged[task_name]

@@ -84,12 +84,16 @@ class TaskSpec:
             raise
         except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"the saved task is damaged ({type(error).__name__}: {error})") from None
-        if unknown := sorted(spec.modules - set(allowed_modules)):
+        spec.check_modules(allowed_modules)
+        return spec
+
+    def check_modules(self, allowed_modules: Iterable[str]) -> None:
+        """Refuse saved settings that would import any other module."""
+        if unknown := sorted(self.modules - set(allowed_modules)):
             raise InputError(
                 f"the saved task runs code from {', '.join(unknown)}; if you trust that code, "
                 f"give the task's YAML file with --task, or pass --allow_module {' --allow_module '.join(unknown)}"
             )
-        return spec
 
 
 def load_task(id_or_path: str | Path, overrides: loader.Overrides | None = None) -> TaskSpec:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 from support.docs import ROOT
-from support.training import SMALL_MAP, SMOOTH, make_trainer, processes, run, save_for_ever
+from support.training import SMALL_MAP, SMOOTH, TINY, make_trainer, processes, run, save_for_ever
 from torch.testing import assert_close
 
 from ppo import references
@@ -97,6 +97,24 @@ def test_a_task_with_other_gains_is_noted(tiny_run, capsys):
     assert "robot.actuators.knees.stiffness 80.0; the task has 40.0" in capsys.readouterr().err
 
 
+def test_naming_the_checkpoints_own_task_keeps_the_interface_that_it_was_trained_with(capsys):
+    changed = "robot.actuators.knees.stiffness=40", "observations.history=2", "rewards.roll_l2.weight=-9"
+    run(*TINY, *changed, "--log_dir", "run", iterations=1)
+    config = load_policy("run", SMOOTH).spec.config
+    assert (config.robot.actuators["knees"].stiffness, config.observations.history) == (40, 2)
+    assert config.rewards["roll_l2"].weight == -0.4
+    assert "note:" not in capsys.readouterr().err
+    assert load_policy("run", SMOOTH, {"observations.history": 3}).spec.config.observations.history == 3
+
+
+def test_naming_the_task_imports_no_module_from_the_checkpoints_overrides(tiny_run):
+    saved = torch.load(tiny_run / "model_2.pt")
+    saved["overrides"]["observations.critic.lean"] = {"function": "their_terms:lean"}
+    torch.save(saved, "theirs.pt")
+    with pytest.raises(InputError, match="--allow_module their_terms"):
+        load_policy("theirs.pt", SMOOTH)
+
+
 def test_a_run_becomes_a_pretrained_policy(tiny_run, tmp_path, monkeypatch):
     runpy.run_path(str(ROOT / "scripts/make_pretrained.py"))["main"]([str(tiny_run), "--out", "packaged"])
     monkeypatch.setattr(references, "PRETRAINED_FOLDER", tmp_path / "packaged")
@@ -107,8 +125,10 @@ def test_a_run_becomes_a_pretrained_policy(tiny_run, tmp_path, monkeypatch):
     assert "Saved iteration 3" in run(
         "--checkpoint", "pretrained", "--task", SMOOTH, "--num_envs", 4, *SMALL_MAP, iterations=1
     )
+    borrowed = load_policy(f"pretrained:{SMOOTH}", "Solenopsis-Flat-v0")
+    assert (borrowed.path, borrowed.spec.name) == (policy.path, "Solenopsis-Flat-v0")
     for task in (None, "Biped-Flat-v0"):
-        with pytest.raises(InputError, match=f"--task with one of {SMOOTH}"):
+        with pytest.raises(InputError, match=f"pretrained:TASK with one of {SMOOTH}"):
             load_policy("pretrained", task)
 
 

@@ -42,6 +42,11 @@ def parse_overrides(arguments: Iterable[str]) -> dict[str, Any]:
     return overrides
 
 
+def layer_overrides(earlier: Overrides, later: Overrides) -> dict[str, Any]:
+    """Overrides apply in order, so the later ones go last."""
+    return {key: value for key, value in earlier.items() if key not in later} | dict(later)
+
+
 def to_plain(settings: BaseModel) -> dict[str, Any]:
     """Every setting as dictionaries, lists, strings and numbers."""
     return settings.model_dump(mode="json", by_alias=True)
