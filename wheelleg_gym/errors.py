@@ -9,6 +9,11 @@ class InputError(ValueError):
     """Bad input. The message is one line that names the cause and what would work."""
 
 
+def one_line(error: Exception) -> str:
+    """An exception from the user's own code, for an `InputError` to quote."""
+    return f"{type(error).__name__}: {' '.join(str(error).split())}"
+
+
 @contextmanager
 def exit_on_input_error() -> Iterator[None]:
     """End a command with the error's one line instead of a traceback."""

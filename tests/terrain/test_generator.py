@@ -178,12 +178,13 @@ def test_a_bad_height_map_is_refused(tmp_path, write, message):
         ("row", {}, "returned shape"),
         ("hole", {}, "finite"),
         ("hole", {"depth": 1}, "unexpected keyword argument 'depth'"),
+        ("typo", {}, "raised NameError: name 'z' is not defined"),
         ("absent", {}, "no function"),
     ],
 )
 def test_a_bad_function_is_refused(tmp_path, monkeypatch, function, parameters, message):
     source = "def row(x, y, difficulty, rng): return x[0]\ndef hole(x, y, difficulty, rng): return x * float('nan')\n"
-    (tmp_path / "bad_grounds.py").write_text(source)
+    (tmp_path / "bad_grounds.py").write_text(source + "def typo(x, y, difficulty, rng): return z\n")
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(InputError, match=message):
         terrain_of({"type": "function", "function": f"bad_grounds:{function}", "parameters": parameters})

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from wheelleg_gym.errors import InputError
+from wheelleg_gym.errors import InputError, one_line
 
 _NAME = r"[^\W\d]\w*"
 _REFERENCE = re.compile(rf"({_NAME}(?:\.{_NAME})*):({_NAME})")
@@ -67,10 +67,9 @@ def _import(module_name: str) -> Any:
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and f"{module_name}.".startswith(f"{error.name}."):
             raise InputError(
-                f"there is no module {module_name}; put it beside the task's YAML file or on PYTHONPATH"
+                f"there is no module {module_name}; put it on PYTHONPATH, or give a task file that lies beside it"
             ) from None
-        cause = " ".join(str(error).split())
-        raise InputError(f"importing {module_name} failed with {type(error).__name__}: {cause}") from error
+        raise InputError(f"importing {module_name} failed with {one_line(error)}") from error
     finally:
         if folder is not None:
             sys.path.remove(str(folder))

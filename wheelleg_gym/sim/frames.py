@@ -1,4 +1,4 @@
-"""From an engine's world-frame quantities to the base-frame ones of `RobotState`. Quaternions are (x, y, z, w)."""
+"""Between the world frame and a body's. Quaternions are (x, y, z, w), with as many axes as the vectors they turn."""
 
 import torch
 from torch import Tensor
@@ -13,6 +13,19 @@ def to_world(quat: Tensor, vector_b: Tensor) -> Tensor:
 
 def to_body(quat: Tensor, vector_w: Tensor) -> Tensor:
     return to_world(torch.cat([-quat[..., :3], quat[..., 3:]], dim=-1), vector_w)
+
+
+def yaw_of(quat: Tensor) -> Tensor:
+    x, y, z, w = quat.unbind(1)
+    return torch.atan2(torch.addcmul(w * z, x, y), torch.addcmul(w * w, x, x) - 0.5)
+
+
+def quat_from_rpy(angles: Tensor) -> Tensor:
+    """Rz(yaw) Ry(pitch) Rx(roll), for (N, 3) angles."""
+    half = 0.5 * angles
+    (cr, cp, cy), (sr, sp, sy) = half.cos().unbind(1), half.sin().unbind(1)
+    cc, ss, sc, cs = cr * cp, sr * sp, sr * cp, cr * sp
+    return torch.stack([sc * cy - cs * sy, cs * cy + sc * sy, cc * sy - ss * cy, cc * cy + ss * sy], dim=1)
 
 
 def write_root(state: RobotState, pos_w: Tensor, quat_w: Tensor, com_lin_vel_w: Tensor, ang_vel_w: Tensor) -> None:

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.linalg import vector_norm
 
+from wheelleg_gym.sim.frames import yaw_of
 from wheelleg_gym.task.batch import Batch, Rows, Uniform
 from wheelleg_gym.task.config import TaskConfig
-from wheelleg_gym.task.signals import yaw_of
 
 
 class Commands:

@@ -6,10 +6,10 @@ from torch import Tensor
 
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.robot.model import Robot
+from wheelleg_gym.sim.frames import quat_from_rpy
 from wheelleg_gym.sim.protocol import BodyParameters, EpisodeStart
 from wheelleg_gym.task.batch import Batch, Rows, Uniform
 from wheelleg_gym.task.config import FrictionConfig, RandomizationConfig, TaskConfig
-from wheelleg_gym.task.signals import quat_from_rpy
 
 FRICTION_BUCKETS = 1024  # PhysX holds a limited number of distinct materials
 

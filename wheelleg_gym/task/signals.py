@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.linalg import vector_norm
 
+from wheelleg_gym.sim.frames import to_body, to_world
 from wheelleg_gym.sim.protocol import RobotState
 from wheelleg_gym.task.layout import Layout
 
@@ -139,8 +140,8 @@ class Signals:
     @_shared
     def wheel_pos_w(self) -> Tensor:
         """(N, wheels, 3), of the centres."""
-        links = self.layout.wheel_links
-        return self.state.link_pos_w[:, links] + rotate(self.state.link_quat_w[:, links], self.layout.wheel_centres)
+        links, centres = self.layout.wheel_links, self.layout.wheel_centres[None]
+        return self.state.link_pos_w[:, links] + to_world(self.state.link_quat_w[:, links], centres)
 
     @_shared
     def wheel_pos_b(self) -> Tensor:
@@ -166,24 +167,4 @@ class Signals:
         return (elapsed > 0.0) & (elapsed < self.dt * 1.001)  # the timers are sums of rounded substeps
 
     def _to_base_axes(self, vectors_w: Tensor) -> Tensor:
-        quat = self.state.root_quat_w[:, None]
-        return rotate(torch.cat([-quat[..., :3], quat[..., 3:]], dim=-1), vectors_w)
-
-
-def rotate(quat: Tensor, vectors: Tensor) -> Tensor:
-    axis, vectors = torch.broadcast_tensors(quat[..., :3], vectors)
-    twice = 2.0 * torch.linalg.cross(axis, vectors)
-    return vectors + quat[..., 3:] * twice + torch.linalg.cross(axis, twice)
-
-
-def yaw_of(quat: Tensor) -> Tensor:
-    x, y, z, w = quat.unbind(1)
-    return torch.atan2(torch.addcmul(w * z, x, y), torch.addcmul(w * w, x, x) - 0.5)
-
-
-def quat_from_rpy(angles: Tensor) -> Tensor:
-    """Rz(yaw) Ry(pitch) Rx(roll), for (N, 3) angles."""
-    half = 0.5 * angles
-    (cr, cp, cy), (sr, sp, sy) = half.cos().unbind(1), half.sin().unbind(1)
-    cc, ss, sc, cs = cr * cp, sr * sp, sr * cp, cr * sp
-    return torch.stack([sc * cy - cs * sy, cs * cy + sc * sy, cc * sy - ss * cy, cc * cy + ss * sy], dim=1)
+        return to_body(self.state.root_quat_w[:, None], vectors_w)

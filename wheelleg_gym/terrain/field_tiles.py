@@ -1,11 +1,9 @@
 """Tiles of continuous ground. Each function gives heights at the nodes `axis` x `axis` round the tile's centre."""
 
-import inspect
-
 import numpy as np
 
 from wheelleg_gym.config.extensions import resolve
-from wheelleg_gym.errors import InputError
+from wheelleg_gym.errors import InputError, one_line
 from wheelleg_gym.terrain.config import MAX_HEIGHT, Function, HeightMap, Ramp, RandomRough, Sinusoid, Slope
 
 
@@ -49,10 +47,10 @@ def from_function(kind: Function, axis: np.ndarray, difficulty: float, rng: np.r
     x, y = np.meshgrid(axis, axis, indexing="ij")
     function = resolve(kind.function)
     try:
-        inspect.signature(function).bind(x, y, difficulty, rng, **kind.parameters)
-    except TypeError as error:
-        raise InputError(f"terrain function {kind.function}(x, y, difficulty, rng, **parameters): {error}") from None
-    heights = np.array(function(x, y, difficulty, rng, **kind.parameters), dtype=float)
+        heights = np.array(function(x, y, difficulty, rng, **kind.parameters), dtype=float)
+    except Exception as error:
+        call = f"{kind.function}(x, y, difficulty, rng, **parameters)"
+        raise InputError(f"terrain function {call} raised {one_line(error)}") from error
     if heights.shape != x.shape:
         raise InputError(f"terrain function {kind.function} returned shape {heights.shape}; it must be {x.shape}, as x")
     if not (np.abs(heights) <= MAX_HEIGHT).all():

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from wheelleg_gym.errors import InputError
+from wheelleg_gym.errors import InputError, one_line
 from wheelleg_gym.task.signals import Signals, Sources
 from wheelleg_gym.task.terms.config import CriticTermConfig, TermConfig, TerminationConfig
 from wheelleg_gym.task.terms.parameters import resolve_selections
@@ -37,8 +37,7 @@ class Term:
             with _HostReads(obstacles), _UnrecordableOps(obstacles):
                 value = self(Signals(sources))
         except Exception as error:
-            cause = " ".join(str(error).split())
-            raise InputError(f"{self.setting}: {config.function} raised {type(error).__name__}: {cause}") from error
+            raise InputError(f"{self.setting}: {config.function} raised {one_line(error)}") from error
         self.capture_obstacle = next(iter(obstacles), None)
 
         robots, device = len(sources.command), sources.command.device
