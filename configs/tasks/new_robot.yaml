@@ -2,7 +2,7 @@
 extends: base.yaml
 
 agent: normalized
-max_iterations: 600
+max_iterations: 500
 
 commands:
   heading_gain: 0.0
