@@ -17,7 +17,7 @@ import torch
 from wheelleg_gym.task.terms.parameters import Joints
 
 def spin(s, joints: Joints = "wheels", power: int = 1):
-    return s.state.joint_vel[:, joints].sum(1) ** power
+    return s.state.joint_vel[:, joints].sum(1).pow_(power)
 
 def altitude(s):
     return s.state.root_pos_w[:, 2:]
@@ -45,6 +45,14 @@ def lists_joints(s):
 
 def untraceable(s):
     return torch.compiler.disable(lambda: s.planar_speed)()
+
+def halves_the_state(s):
+    speeds = s.state.joint_vel[:, 4:]
+    speeds *= 0.5
+    return speeds.sum(1)
+
+def clips_a_signal(s):
+    return s.roll.clamp_(max=0.1)
 
 def crashes(s):
     return s.speed
@@ -137,6 +145,8 @@ def test_a_term_off_the_fast_path_still_runs_and_is_named(task_file, function, c
         (reward("too_fast"), "rewards.own.limit is missing"),
         (reward("altitude"), r"must return a tensor of shape \(2,\) on cpu, not torch.float32 \(2, 1\)"),
         (reward("crashes"), "own_terms:crashes raised AttributeError"),
+        (reward("halves_the_state"), "changes joint_vel in place"),
+        (reward("clips_a_signal"), "changes roll in place"),
         (reward("absent"), "has no function 'absent'"),
         ({"terminations.own": {"function": "own_terms:spin"}}, "must return a bool tensor"),
         ({"observations.policy.own": {"function": "own_terms:spin"}}, r"shape \(2, size\)"),

@@ -33,12 +33,19 @@ class Term:
 
     def _try_out(self, config: TermConfig, sources: Sources) -> None:
         obstacles: list[str] = []
+        signals, writes = Signals(sources), _Writes()
         try:
-            with _HostReads(obstacles), _UnrecordableOps(obstacles):
-                value = self(Signals(sources))
+            with _HostReads(obstacles), _UnrecordableOps(obstacles), writes:
+                value = self(signals)
         except Exception as error:
             raise InputError(f"{self.setting}: {config.function} raised {one_line(error)}") from error
         self.capture_obstacle = next(iter(obstacles), None)
+        for name, shared in (vars(sources) | vars(sources.state) | vars(sources.layout) | signals.known).items():
+            if isinstance(shared, Tensor) and writes.changed(shared):
+                raise InputError(
+                    f"{self.setting}: {config.function} changes {name} in place, which the rest of the task reads; "
+                    "write x = x * y rather than x *= y, or clone it first"
+                )
 
         robots, device = len(sources.command), sources.command.device
         is_observation, is_flag = isinstance(config, CriticTermConfig), isinstance(config, TerminationConfig)
@@ -53,6 +60,24 @@ class Term:
             got = f"{value.dtype} {tuple(value.shape)} on {value.device}" if isinstance(value, Tensor) else type(value)
             raise InputError(f"{self.setting}: {config.function} must return a {wanted} on {device}, not {got}")
         self.size = value[0].numel()
+
+
+class _Writes(TorchDispatchMode):
+    """Notes the tensors that operators change in place."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._targets: list[Tensor] = []  # kept alive, so that no other tensor takes their memory
+
+    def changed(self, tensor: Tensor) -> bool:
+        memory = tensor.untyped_storage().data_ptr()
+        return bool(memory) and any(target.untyped_storage().data_ptr() == memory for target in self._targets)
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        if func._schema.is_mutable and isinstance(result, Tensor) and torch.Tag.inplace_view not in func.tags:
+            self._targets.append(result)
+        return result
 
 
 class _HostReads(TorchFunctionMode):
