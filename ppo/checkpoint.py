@@ -95,6 +95,8 @@ def damaged(path: Path, cause: str) -> InputError:
 
 
 def _load(path: Path) -> Any:
+    if path.suffix == ".onnx":
+        raise InputError(f"{path} is an exported ONNX policy; give the model_N.pt that it came from")
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:

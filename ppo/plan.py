@@ -49,6 +49,8 @@ def make_plan(options: argparse.Namespace) -> Plan:
     given = parse_overrides(options.overrides)
     flags = {"num_envs": options.num_envs, "agent.seed": options.seed}
     given |= {key: value for key, value in flags.items() if value is not None}
+    if given.get("agent.num_envs"):  # or an earlier call's --num_envs would outrank it
+        given.setdefault("num_envs", given["agent.num_envs"])
     named = load_task(options.task, split_overrides(given)[0]) if options.task else None
     path = _find_source(options, named)
     checkpoint = read_checkpoint(path) if path else None
@@ -65,7 +67,7 @@ def make_plan(options: argparse.Namespace) -> Plan:
     if spec is None:
         raise InputError("give --task, such as --task Solenopsis-Smooth-v0; python -m wheelleg_gym list names them")
 
-    if checkpoint and not options.agent:
+    if checkpoint and not options.agent and "agent" not in given:
         agent = saved_agent(checkpoint, spec, split_overrides(given)[1])
     else:
         agent = load_agent(options.agent or spec.config.agent, split_overrides(overrides)[1])

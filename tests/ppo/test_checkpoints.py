@@ -15,7 +15,8 @@ from ppo.checkpoint import read_checkpoint
 from ppo.policy import load_policy
 from wheelleg_gym.errors import InputError
 
-RSL_RL = sorted((Path(__file__).parent / "fixtures").glob("rsl_rl_*.pt"))
+FIXTURES = Path(__file__).parent / "fixtures"
+RSL_RL = sorted(FIXTURES.glob("rsl_rl_*.pt"))
 OBSERVATION = torch.linspace(-4, 6, 66).view(2, 33)
 
 
@@ -43,6 +44,21 @@ def test_the_loaded_actor_is_the_trainers(tiny_run):
     prepared = torch.zeros(2, 40)
     network.prepare(OBSERVATION, prepared)
     assert_close(load_policy(tiny_run).actor(OBSERVATION), network(prepared), atol=1e-5, rtol=1e-5)
+
+
+def test_a_checkpoint_of_format_1_still_opens():
+    """Users hold files like this one, so it is never written again. It records the command that made it."""
+    path = FIXTURES / "format_1.pt"
+    recorded = json.loads(path.with_suffix(".json").read_text())
+    assert_close(load_policy(path).actor(OBSERVATION), torch.tensor(recorded["action"]))
+    printed = run("--checkpoint", path, iterations=1)
+    assert "Saved iteration 3" in printed and "afresh" not in printed
+
+
+def test_an_export_is_not_taken_for_a_damaged_checkpoint():
+    Path("policy.onnx").touch()
+    with pytest.raises(InputError, match="exported ONNX policy"):
+        load_policy("policy.onnx")
 
 
 def test_a_checkpoint_needs_no_urdf(tiny_run):

@@ -95,3 +95,9 @@ def test_other_sizes_are_refused_with_both_named(tiny_run, refusal):
         run, "--checkpoint", tiny_run, "agent.actor_hidden_dims=[32]"
     )
     assert not Path("logs").exists()
+
+
+def test_agent_overrides_outrank_what_earlier_calls_set(tiny_run):
+    assert make_trainer("--checkpoint", str(tiny_run), "agent.num_envs=4").task.num_envs == 4
+    Path("slow.yaml").write_text("extends: agents/normalized\ngamma: 0.5")
+    assert make_trainer("--checkpoint", str(tiny_run), "agent=slow.yaml").plan.agent.gamma == 0.5
