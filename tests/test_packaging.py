@@ -5,11 +5,10 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
+from support.docs import ROOT
 
-ROOT = Path(__file__).parents[1]
 INSTALLED_AS = {"wheelleg_gym": "wheelleg_gym", "ppo": "ppo", "configs": "wheelleg_gym/configs"}
 
 

@@ -28,17 +28,15 @@ from sim.contract_scene import (
     WHEEL_LINKS,
     WHEEL_NAMES,
     WHEELS,
-    body_parameters,
     close,
     contract_robot,
     restart,
-    set_targets,
     snapshot,
     stand,
     steady_the_legs,
     velocity_w,
 )
-from support.physics import GRAVITY, drive, per_robot, run, terrain_of, turned
+from support.physics import GRAVITY, body_parameters, drive, per_robot, run, set_targets, terrain_of, turned
 
 from wheelleg_gym.build import make_simulator
 from wheelleg_gym.sim.config import SimConfig

@@ -3,12 +3,11 @@
 import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
-from support.physics import drive, per_robot, run, turned
+from support.physics import body_parameters, reset, run, start
 
 from wheelleg_gym.robot.assembly import assemble_robot
 from wheelleg_gym.robot.config import RobotConfig
 from wheelleg_gym.robot.urdf import load_model
-from wheelleg_gym.sim.protocol import BodyParameters, EpisodeStart
 
 ROBOTS, JOINTS = 12, 8
 DT, SUBSTEPS, GROUND_FRICTION = 0.005, 4, 0.8
@@ -42,32 +41,8 @@ def contract_robot():
 
 
 def restart(sim, mask=True, **values):
-    """By default high in the air, at rest, in the default pose and without delay."""
-    robot, zero = sim.scene.robot, np.zeros(3)
-    defaults = {
-        **dict.fromkeys(("root_lin_vel_w", "root_ang_vel_w", "force_b", "torque_b"), zero),
-        **dict.fromkeys(("joint_vel", "delay"), np.zeros(JOINTS)),
-        "root_pos_w": ALOFT,
-        "root_quat_w": turned(),
-        "joint_pos": robot.default_joint_pos,
-        "stiffness": robot.actuators.stiffness,
-        "damping": robot.actuators.damping,
-    }
-    start = {name: per_robot(sim, values.get(name, value), value.shape[-1]) for name, value in defaults.items()}
-    sim.reset(per_robot(sim, mask, dtype=torch.bool), EpisodeStart(**start | {"delay": start["delay"].int()}))
-
-
-def body_parameters(sim):
-    """The nominal values, to edit and hand to the simulator."""
-    model = sim.scene.robot.model
-    links, shapes = len(model.links), len(model.shapes)
-    return BodyParameters(
-        per_robot(sim, [link.mass for link in model.links], links),
-        per_robot(sim, [link.com for link in model.links], links, 3),
-        per_robot(sim, [link.inertia for link in model.links], links, 3, 3),
-        per_robot(sim, 1.0, shapes),
-        per_robot(sim, 1.0, shapes),
-    )
+    """By default high in the air."""
+    reset(sim, mask, **{"root_pos_w": ALOFT} | values)
 
 
 def steady_the_legs(sim):
@@ -77,17 +52,12 @@ def steady_the_legs(sim):
     sim.set_body_parameters(parameters)
 
 
-def set_targets(sim, position, velocity):
-    sim.set_targets(per_robot(sim, position, JOINTS), per_robot(sim, velocity, JOINTS))
-
-
 def snapshot(sim):
     return type(sim.state)(**{name: tensor.cpu().numpy().copy() for name, tensor in vars(sim.state).items()})
 
 
 def stand(sim, **values):
-    restart(sim, **{"root_pos_w": STANDING} | values)
-    drive(sim, 0.0)
+    start(sim, **{"root_pos_w": STANDING} | values)
     run(sim, 1.0)
     return snapshot(sim)
 

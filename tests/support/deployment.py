@@ -4,8 +4,8 @@ import runpy
 from xml.etree import ElementTree
 
 from support.docs import ROOT
+from support.urdfs import ASSETS
 
-ASSETS = ROOT / "wheelleg_gym" / "robot" / "assets"
 EXAMPLE = ROOT / "scripts" / "deploy_mujoco.py"
 FLIPPED = ("fr_knee_joint", "hl_wheel_joint")
 

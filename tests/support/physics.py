@@ -62,43 +62,53 @@ def turned(yaw=0.0, pitch=0.0):
     return np.stack([-sy * sp, cy * sp, sy * cp, cy * cp], axis=-1)
 
 
-def start(sim, **values):
-    """Restart every robot: at rest, in its default pose and without delay, unless `values` says otherwise."""
+def reset(sim, mask=True, **values):
+    """Restart robots at rest, in the default pose and without delay, unless `values` says otherwise."""
     robot = sim.scene.robot
     joints = len(robot.model.joints)
     defaults = dict.fromkeys((field.name for field in dataclasses.fields(EpisodeStart)), np.zeros(3)) | {
         "root_quat_w": turned(),
         "joint_pos": robot.default_joint_pos,
         "joint_vel": np.zeros(joints),
+        "delay": np.zeros(joints),
         "stiffness": robot.actuators.stiffness,
         "damping": robot.actuators.damping,
     }
     tensors = {name: per_robot(sim, values.get(name, value), len(value)) for name, value in defaults.items()}
-    tensors["delay"] = per_robot(sim, 0, joints, dtype=torch.int32)
-    sim.reset(per_robot(sim, True, dtype=torch.bool), EpisodeStart(**tensors))
+    sim.reset(per_robot(sim, mask, dtype=torch.bool), EpisodeStart(**tensors | {"delay": tensors["delay"].int()}))
+
+
+def start(sim, **values):
+    reset(sim, **values)
     drive(sim, 0.0)
+
+
+def set_targets(sim, position, velocity):
+    joints = len(sim.scene.robot.model.joints)
+    sim.set_targets(per_robot(sim, position, joints), per_robot(sim, velocity, joints))
 
 
 def drive(sim, wheel_speed):
     """Hold the default pose and turn the wheels."""
     robot = sim.scene.robot
-    speeds = np.asarray(wheel_speed) * robot.actuators.velocity_mode
-    joints = len(robot.model.joints)
-    sim.set_targets(per_robot(sim, robot.default_joint_pos, joints), per_robot(sim, speeds, joints))
+    set_targets(sim, robot.default_joint_pos, np.asarray(wheel_speed) * robot.actuators.velocity_mode)
+
+
+def body_parameters(sim, static=1.0, sliding=1.0):
+    """The model's own values, to edit and hand to the simulator."""
+    model = sim.scene.robot.model
+    links, shapes = len(model.links), len(model.shapes)
+    return BodyParameters(
+        per_robot(sim, [link.mass for link in model.links], links),
+        per_robot(sim, [link.com for link in model.links], links, 3),
+        per_robot(sim, [link.inertia for link in model.links], links, 3, 3),
+        per_robot(sim, static, shapes),
+        per_robot(sim, sliding, shapes),
+    )
 
 
 def set_friction(sim, static, sliding):
-    model = sim.scene.robot.model
-    links, shapes = len(model.links), len(model.shapes)
-    sim.set_body_parameters(
-        BodyParameters(
-            per_robot(sim, [link.mass for link in model.links], links),
-            per_robot(sim, [link.com for link in model.links], links, 3),
-            per_robot(sim, [link.inertia for link in model.links], links, 3, 3),
-            per_robot(sim, static, shapes),
-            per_robot(sim, sliding, shapes),
-        )
-    )
+    sim.set_body_parameters(body_parameters(sim, static, sliding))
 
 
 def run(sim, seconds):

@@ -1,15 +1,15 @@
 """Small URDFs to bend into each quirk, and the vendors' own files where they are at hand."""
 
 import xml.etree.ElementTree as ET
-from pathlib import Path
 
 import pytest
+from support.docs import ROOT
 
 from wheelleg_gym.robot.config import RobotConfig
 from wheelleg_gym.robot.urdf import load_model
 
-ASSETS = Path(__file__).parents[2] / "wheelleg_gym/robot/assets"
-VENDORS = Path(__file__).parents[3] / "shared/robots/public"
+ASSETS = ROOT / "wheelleg_gym/robot/assets"
+VENDORS = ROOT.parent / "shared/robots/public"
 VENDOR_SETTINGS = {"m20": {}, "go2w": {"wheels": {"radius": 0.086}}, "go2w_primitives": {}, "upkie": {}}
 
 
