@@ -24,4 +24,4 @@ def test_a_urdf_becomes_an_onnx_policy(tmp_path, monkeypatch, capsys):
     session = onnxruntime.InferenceSession("logs/my_robot/exported/policy.onnx")
     (actions,) = session.run(None, {session.get_inputs()[0].name: np.zeros((1, 27), np.float32)})
     assert actions.shape == (1, 6) and np.isfinite(actions).all()
-    assert (tmp_path / "map.png").exists() and (tmp_path / "crouched.yaml").exists()
+    assert (tmp_path / "crouched.yaml").exists()

@@ -7,7 +7,7 @@ import torch
 from support.docs import ROOT, commands, write_files
 from support.scripted import idle, scripted_task
 
-from ppo import train
+from ppo import export, train
 from wheelleg_gym.build import load_task
 from wheelleg_gym.task.signals import Signals
 from wheelleg_gym.task.terms.catalog import REWARDS
@@ -25,9 +25,11 @@ def test_the_walk_through_adds_a_reward(tmp_path, monkeypatch):
     assert task.capturable
     assert task.rewards.values[0, task.rewards.names.index("overspeed")] == pytest.approx(-0.01 * 0.02 * 4)
 
-    (command,) = commands(PAGE)
-    assert command[:3] == ["python", "-m", "ppo.train"]
-    train.main([*command[3:], "--skip_evaluation"])
+    training, exporting = commands(PAGE)
+    assert (training[2], exporting[2]) == ("ppo.train", "ppo.export")
+    train.main([*training[3:], "--skip_evaluation"])
+    export.main(exporting[3:])
+    assert (tmp_path / "runs/gentle/exported/policy.onnx").exists()
     assert "my_rewards:overspeed" in (tmp_path / "runs/gentle/params/env.yaml").read_text()
     del sys.modules["my_rewards"]
 
