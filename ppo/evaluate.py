@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ppo.arguments import CHECKPOINT_HELP, Parser, add_policy_arguments, positive_int
+from ppo.report.verdict import Limits, find_failures
 from ppo.storage import check_writable, write_atomically
-from ppo.verdict import Limits, find_failures
 from wheelleg_gym.errors import InputError, exit_on_input_error
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         policies, results = _evaluate_all(options)
         failures = find_failures(results, Limits(options.max_fall_increase, options.max_error_ratio))
 
-        from ppo.scores import format_json, format_table
+        from ppo.report.scores import format_json, format_table
 
         print(format_table(results))
         if options.json:

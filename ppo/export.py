@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ppo.arguments import CHECKPOINT_HELP, Parser, add_policy_arguments
+from ppo.references import EXPORT_FOLDER
 from ppo.storage import check_writable
 from wheelleg_gym.errors import InputError, exit_on_input_error
-
-FOLDER = "exported"
 
 
 def make_parser() -> Parser:
     parser = Parser(prog="python -m ppo.export", description=__doc__)
     parser.add_argument("--checkpoint", required=True, help=CHECKPOINT_HELP)
     add_policy_arguments(parser)
-    parser.add_argument("--out", type=Path, metavar="DIR", help=f"default: {FOLDER}/ in the run folder, or else here")
+    parser.add_argument("--out", type=Path, metavar="DIR", help=f"default: {EXPORT_FOLDER}/ in the run, or else here")
     return parser
 
 
@@ -22,12 +21,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     with exit_on_input_error():
         options = make_parser().parse_intermixed_args(argv)
 
-        from ppo.exporting import FILES, export_policy
+        from ppo.deployment.exporting import FILES, export_policy
         from ppo.policy import load_policy
         from wheelleg_gym.config.loader import parse_overrides
 
         policy = load_policy(options.checkpoint, options.task, parse_overrides(options.overrides), options.allow_module)
-        folder = options.out or (policy.run_folder or Path()) / FOLDER
+        folder = options.out or (policy.run_folder or Path()) / EXPORT_FOLDER
         for path in (folder / name for name in FILES):
             check_writable(path)
             if path.exists() and path.samefile(policy.path):

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ppo.algorithm.networks import ActorCritic
 from ppo.checkpoint import Checkpoint, read_checkpoint
 from ppo.config import AgentConfig, load_agent, split_overrides
-from ppo.networks import ActorCritic
 from ppo.policy import restore_model, saved_agent, saved_task
-from ppo.references import PRETRAINED, find_checkpoint, latest_checkpoint
-from ppo.run_folder import LOG_ROOT
+from ppo.references import LOG_ROOT, PRETRAINED, find_checkpoint, latest_checkpoint
 from wheelleg_gym.build import TaskSpec, check_backend, load_task
 from wheelleg_gym.config.loader import diff_settings, layer_overrides, parse_overrides
 from wheelleg_gym.config.validation import validate

@@ -40,9 +40,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     with exit_on_input_error():
         options = _parse(argv)
 
-        from ppo.placement import for_show
-        from ppo.player import Player
         from ppo.policy import load_policy
+        from ppo.viewer.placement import for_show
+        from ppo.viewer.player import Player
         from wheelleg_gym.build import make_task
         from wheelleg_gym.config.loader import parse_overrides
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from torch import nn
 
+from ppo.algorithm.networks import ActorCritic
 from ppo.checkpoint import Checkpoint, damaged, read_checkpoint
 from ppo.config import AgentConfig, load_agent, override_agent, split_overrides
-from ppo.networks import ActorCritic
 from ppo.references import PRETRAINED, find_checkpoint, latest_checkpoint
 from wheelleg_gym.build import TaskSpec, load_task
 from wheelleg_gym.config.loader import diff_settings, layer_overrides

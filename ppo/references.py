@@ -1,10 +1,12 @@
-"""From what a user types to a checkpoint file."""
+"""Where runs and their files lie, and from what a user types to a checkpoint."""
 
 import re
 from pathlib import Path
 
 from wheelleg_gym.errors import InputError
 
+LOG_ROOT = Path("logs")
+EXPORT_FOLDER = "exported"  # in a run folder
 PRETRAINED = "pretrained"
 PRETRAINED_FOLDER = Path(__file__).parent / "pretrained"
 

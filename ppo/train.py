@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             # ask for a newer PyTorch than Isaac Lab allows, so its notice is recorded and dropped.
             with warnings.catch_warnings(record=True):
                 importlib.import_module("torchrl")
-            from ppo.run import run_training
+            from ppo.training.run import run_training
 
             run_training(options, shlex.join(["python", "-m", "ppo.train", *words]), launched)
         except TrainingStopped as error:

@@ -1,22 +1,23 @@
 """A task and a learner, advanced together one iteration at a time."""
 
+import time
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ppo.algorithm.learner import TAGS, Learner
+from ppo.algorithm.networks import ActorCritic
+from ppo.algorithm.rollout import Rollout, collect
+from ppo.algorithm.tuning import choose_tuning
 from ppo.checkpoint import AdamState, Checkpoint, RankState, damaged
-from ppo.learner import TAGS, Learner
-from ppo.networks import ActorCritic
-from ppo.pace import Stopwatch
 from ppo.plan import Plan, Source, reason_to_restart
 from ppo.policy import check_size
 from ppo.ranks import Ranks
-from ppo.rollout import Rollout, collect
-from ppo.tuning import choose_tuning
 from wheelleg_gym.acceleration import Graphed
 from wheelleg_gym.build import make_task
 from wheelleg_gym.config.loader import to_plain
@@ -60,7 +61,7 @@ class Trainer:
 
     def iterate(self) -> ReadLogs:
         """Queue one iteration. Only the function returned waits for the GPU, so call it after queueing the next."""
-        stopwatch = Stopwatch(self.ranks.device)
+        stopwatch = _Stopwatch(self.ranks.device)
         self._collect()
         stopwatch.lap()
         learned = self._learn()
@@ -128,6 +129,30 @@ class Trainer:
                 self.generator.set_state(saved.generator)
             except (KeyError, RuntimeError, TypeError) as error:
                 raise damaged(source.path, f"its robots do not fit its task: {type(error).__name__}") from error
+
+
+class _Stopwatch:
+    """Times stretches of work where they run, without waiting for a GPU to reach them."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._cuda = device.type == "cuda"
+        self._times: list[float] = []
+        self._events: list[torch.cuda.Event] = []
+        self.lap()
+
+    def lap(self) -> None:
+        if self._cuda:
+            self._events.append(torch.cuda.Event(enable_timing=True))
+            self._events[-1].record()
+        else:
+            self._times.append(time.perf_counter())
+
+    def wait(self) -> list[float]:
+        """Each lap's seconds, once all work before the last one is done."""
+        if not self._cuda:
+            return [end - start for start, end in pairwise(self._times)]
+        self._events[-1].synchronize()
+        return [start.elapsed_time(end) / 1000 for start, end in pairwise(self._events)]
 
 
 def _copy_to_cpu(value: Any) -> Any:

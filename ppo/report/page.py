@@ -9,7 +9,7 @@ from ppo.evaluation import Evaluation
 from ppo.policy import Policy
 from ppo.report import charts, sections
 from ppo.report.curves import read_curves
-from ppo.scores import UNITS
+from ppo.report.scores import UNITS
 from ppo.storage import write_atomically
 
 

@@ -8,7 +8,7 @@ import torch
 
 from ppo.evaluation import Evaluation
 from ppo.report.charts import Chart, Line, line_chart
-from ppo.scores import UNITS, format_score
+from ppo.report.scores import UNITS, format_score
 from wheelleg_gym.task.statistics import summarize
 
 Curves = Mapping[int, Mapping[str, np.ndarray]]  # by the place of a policy's first evaluation, then by tag

@@ -7,8 +7,8 @@ from pathlib import Path
 from benchmarks.measure import alone, median_seconds, seconds_of
 from benchmarks.motion import WARM_UP_STEPS
 from benchmarks.trial import Figures, Trial
+from ppo.deployment.exporting import export_policy
 from ppo.evaluation import evaluate
-from ppo.exporting import export_policy
 from ppo.policy import load_policy
 from ppo.references import PRETRAINED
 

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from benchmarks.measure import alone, bytes_held, seconds_of
 from benchmarks.trial import Figures, Trial
-from ppo.loop import Loop
-from ppo.pace import WARM_UP_ITERATIONS
 from ppo.plan import make_plan
 from ppo.ranks import Ranks
 from ppo.train import make_parser
 from ppo.trainer import Trainer
+from ppo.training.loop import Loop
+from ppo.training.pace import WARM_UP_ITERATIONS
 from wheelleg_gym.resources import choose_device
 
 

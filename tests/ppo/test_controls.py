@@ -6,8 +6,8 @@ import pytest
 import torch
 from support.browser import free_port
 
-from ppo.controls import Controls
-from ppo.placement import for_show, place_robots
+from ppo.viewer.controls import Controls
+from ppo.viewer.placement import for_show, place_robots
 from wheelleg_gym.build import load_task, make_task
 from wheelleg_gym.render.live import LiveView
 

@@ -7,9 +7,9 @@ from support.environments import needs_cuda
 from support.training import CPU, NORMALIZED, TINY, make_learner, make_rollout, make_trainer
 from torch.testing import assert_close
 
-from ppo.advantages import estimate_returns, make_estimator
+from ppo.algorithm.advantages import estimate_returns, make_estimator
+from ppo.algorithm.rollout import Rollout
 from ppo.ranks import Ranks
-from ppo.rollout import Rollout
 from wheelleg_gym.acceleration import Graphed
 
 pytestmark = needs_cuda

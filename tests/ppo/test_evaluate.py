@@ -13,7 +13,7 @@ from support.training import SMALL_MAP, SMOOTH, make_trainer
 from ppo.evaluate import main
 from ppo.evaluation import Evaluation, evaluate
 from ppo.policy import load_policy
-from ppo.verdict import Limits, find_failures
+from ppo.report.verdict import Limits, find_failures
 
 TILT_LIMIT = "terminations.bad_orientation_2.limit_angle"
 PROMISED = """episodes fall_rate speed_error yaw_rate_error roll_rms pitch_rms roll_peak pitch_peak standstill_drift

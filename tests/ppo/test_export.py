@@ -13,7 +13,8 @@ from support.deployment import FLIPPED, example, write_awkward_solenopsis
 from support.docs import ROOT
 from support.training import NORMALIZED, SMALL_MAP, SMOOTH, TINY, make_trainer, run
 
-from ppo import export, exporting, formats, train
+from ppo import export, train
+from ppo.deployment import exporting, formats
 from ppo.policy import load_policy
 from wheelleg_gym.build import make_task
 from wheelleg_gym.terrain.ground import heights_at

@@ -13,10 +13,10 @@ from support.training import read_scalars
 
 from ppo import evaluate
 from ppo.evaluation import evaluate as evaluate_policy
-from ppo.events import EventLog
 from ppo.policy import load_policy
 from ppo.report import charts, sections
 from ppo.report.curves import read_curves
+from ppo.training.events import EventLog
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from ppo.checkpoint import read_checkpoint
 from ppo.config import load_agent
 from ppo.evaluation import evaluate
 from ppo.policy import load_policy
-from ppo.run_folder import open_run_folder
+from ppo.training.run_folder import open_run_folder
 from wheelleg_gym.build import load_task
 from wheelleg_gym.errors import InputError
 

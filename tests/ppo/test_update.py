@@ -7,15 +7,15 @@ from tensordict import TensorDict
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from ppo import tuning
-from ppo.advantages import estimate_returns, make_estimator, standardize
+from ppo.algorithm import tuning
+from ppo.algorithm.advantages import estimate_returns, make_estimator, standardize
+from ppo.algorithm.learner import TAGS
+from ppo.algorithm.networks import ActorCritic, Normalizer
+from ppo.algorithm.objective import Objective
+from ppo.algorithm.optimizer import adapt_rate
+from ppo.algorithm.rollout import Rollout
 from ppo.config import load_agent
-from ppo.learner import TAGS
-from ppo.networks import ActorCritic, Normalizer
-from ppo.objective import Objective
-from ppo.optimizer import adapt_rate
 from ppo.ranks import Ranks
-from ppo.rollout import Rollout
 
 
 def identity_model():

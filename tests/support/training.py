@@ -11,14 +11,14 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from ppo import train
+from ppo.algorithm.learner import Learner
+from ppo.algorithm.networks import ActorCritic
+from ppo.algorithm.rollout import Rollout
 from ppo.checkpoint import read_checkpoint
 from ppo.config import load_agent
-from ppo.learner import Learner
-from ppo.networks import ActorCritic
 from ppo.plan import make_plan
 from ppo.ranks import Ranks, join_ranks
 from ppo.references import checkpoint_path
-from ppo.rollout import Rollout
 from ppo.storage import write_atomically
 from ppo.trainer import Trainer
 
@@ -37,7 +37,7 @@ CPU = torch.device("cpu")
 
 # Children are forked from a server that has only done the imports: fresh processes without the start-up time.
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(["ppo.run", EventAccumulator.__module__])
+processes.set_forkserver_preload(["ppo.training.run", EventAccumulator.__module__])
 
 
 def run(*words, iterations=2):

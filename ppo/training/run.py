@@ -10,11 +10,11 @@ from pathlib import Path
 import torch
 
 from ppo.faults import TrainingStopped
-from ppo.loop import Loop
 from ppo.plan import Plan, make_plan
 from ppo.ranks import Ranks, join_ranks
-from ppo.run_folder import check_unused
 from ppo.trainer import Trainer
+from ppo.training.loop import Loop
+from ppo.training.run_folder import check_unused
 
 
 def run_training(options: argparse.Namespace, command: str, launched: float) -> None:
@@ -36,7 +36,7 @@ def run_training(options: argparse.Namespace, command: str, launched: float) -> 
     if loop.remaining or loop.signals:
         raise SystemExit(128 + (loop.signals or [signal.SIGTERM])[0])  # the signal may have gone to another rank
     if not options.skip_evaluation:
-        from ppo.finish import finish_run  # the exporter's imports would delay the first iteration
+        from ppo.training.finish import finish_run  # the exporter's imports would delay the first iteration
 
         finish_run(loop.folder.path, plan.spec, plan.backend, ranks.device)
 

@@ -2,36 +2,9 @@
 
 import time
 from collections import deque
-from itertools import pairwise
-
-import torch
 
 WARM_UP_ITERATIONS = 2  # the first compiles, and the second records the CUDA graphs
 WINDOW = 20  # iterations over which the current speed is taken
-
-
-class Stopwatch:
-    """Times stretches of work where they run, without waiting for a GPU to reach them."""
-
-    def __init__(self, device: torch.device) -> None:
-        self._cuda = device.type == "cuda"
-        self._times: list[float] = []
-        self._events: list[torch.cuda.Event] = []
-        self.lap()
-
-    def lap(self) -> None:
-        if self._cuda:
-            self._events.append(torch.cuda.Event(enable_timing=True))
-            self._events[-1].record()
-        else:
-            self._times.append(time.perf_counter())
-
-    def wait(self) -> list[float]:
-        """Each lap's seconds, once all work before the last one is done."""
-        if not self._cuda:
-            return [end - start for start, end in pairwise(self._times)]
-        self._events[-1].synchronize()
-        return [start.elapsed_time(end) / 1000 for start, end in pairwise(self._events)]
 
 
 class Pace:

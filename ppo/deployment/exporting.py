@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ppo import formats
-from ppo.contract import describe_contract
+from ppo.deployment import formats
+from ppo.deployment.contract import describe_contract
 from ppo.policy import Policy
 from ppo.storage import write_atomically
 from wheelleg_gym.build import make_task

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.jit._script import script  # PyTorch 2.16 no longer offers these two in torch.jit itself
 from torch.jit._serialization import load as load_torchscript
 
-from ppo.networks import Normalizer
+from ppo.algorithm.networks import Normalizer
 
 # Old on purpose: the runtimes on robots' computers lag by years.
 OPSET, IR_VERSION = 13, 7

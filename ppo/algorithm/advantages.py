@@ -5,10 +5,10 @@ from tensordict import TensorDict
 from torch import Tensor
 from torchrl.objectives.value import GAE
 
-from ppo.networks import Network
+from ppo.algorithm.networks import Network
+from ppo.algorithm.rollout import Rollout
+from ppo.algorithm.tuning import rows_at_once
 from ppo.ranks import Ranks
-from ppo.rollout import Rollout
-from ppo.tuning import rows_at_once
 
 
 def make_estimator(gamma: float, lam: float, device: torch.device) -> GAE:

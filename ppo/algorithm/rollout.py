@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ppo.networks import ActorCritic, padded
+from ppo.algorithm.networks import ActorCritic, padded
 from wheelleg_gym.task.task import Task
 
 

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from tqdm import trange
 
-from ppo.controls import Controls
-from ppo.placement import place_robots
 from ppo.policy import Policy
-from ppo.video import FRAME_RATE, write_video
+from ppo.viewer.controls import Controls
+from ppo.viewer.placement import place_robots
+from ppo.viewer.video import FRAME_RATE, write_video
 from wheelleg_gym.acceleration import Graphed
 from wheelleg_gym.render.camera import Camera
 from wheelleg_gym.render.live import LiveView

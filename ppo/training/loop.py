@@ -7,12 +7,12 @@ from pathlib import Path
 import torch
 
 from ppo.faults import FaultWatch, TrainingStopped
-from ppo.pace import Pace
-from ppo.progress import Progress
 from ppo.references import latest_checkpoint
-from ppo.run_folder import RunFolder, open_run_folder
-from ppo.signals import deferred_signals
 from ppo.trainer import ReadLogs, Trainer
+from ppo.training.pace import Pace
+from ppo.training.progress import Progress
+from ppo.training.run_folder import RunFolder, open_run_folder
+from ppo.training.signals import deferred_signals
 from wheelleg_gym.errors import InputError
 
 

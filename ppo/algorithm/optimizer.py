@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 from torch.optim.adam import adam
 
+from ppo.algorithm.networks import ActorCritic, padded
 from ppo.config import AgentConfig
-from ppo.networks import ActorCritic, padded
 
 MIN_RATE, MAX_RATE, RATE_FACTOR = 1e-5, 1e-2, 1.5
 SLICES = 32  # fused Adam spreads a small model over the GPU only if it comes as many tensors

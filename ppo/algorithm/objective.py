@@ -7,8 +7,8 @@ from torch import Tensor
 from torchrl.modules import IndependentNormal, ProbabilisticActor, ValueOperator
 from torchrl.objectives import ClipPPOLoss
 
+from ppo.algorithm.networks import ActorCritic
 from ppo.config import AgentConfig
-from ppo.networks import ActorCritic
 
 
 class Objective:

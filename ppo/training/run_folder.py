@@ -13,13 +13,11 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from ppo.checkpoint import Checkpoint
-from ppo.events import EventLog
-from ppo.references import checkpoint_path, latest_checkpoint
+from ppo.references import LOG_ROOT, checkpoint_path, latest_checkpoint
 from ppo.storage import write_atomically
+from ppo.training.events import EventLog
 from wheelleg_gym.config.loader import dump_settings
 from wheelleg_gym.errors import InputError
-
-LOG_ROOT = Path("logs")
 
 
 class RunFolder:

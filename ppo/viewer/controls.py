@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import viser
 
-from ppo.placement import place_robots
+from ppo.viewer.placement import place_robots
 from wheelleg_gym.render.live import LiveView
 
 SLIDER_STEP = 0.05

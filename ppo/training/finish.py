@@ -5,9 +5,9 @@ from pathlib import Path
 import torch
 
 from ppo.evaluation import default_episodes, evaluate
-from ppo.export import FOLDER
 from ppo.policy import load_policy
-from ppo.scores import format_json, format_table
+from ppo.references import EXPORT_FOLDER
+from ppo.report.scores import format_json, format_table
 from ppo.storage import write_atomically
 from wheelleg_gym.build import TaskSpec
 
@@ -17,7 +17,7 @@ MOST_CPU_EPISODES = 1024
 
 def finish_run(folder: Path, spec: TaskSpec, backend: str, device: torch.device) -> None:
     """Score, describe and export the run's last checkpoint, as the commands would load it."""
-    from ppo.exporting import export_policy  # their libraries would delay the first iteration
+    from ppo.deployment.exporting import export_policy  # their libraries would delay the first iteration
     from ppo.report.page import write_report
 
     policy = load_policy(folder, allowed_modules=spec.modules)
@@ -26,7 +26,7 @@ def finish_run(folder: Path, spec: TaskSpec, backend: str, device: torch.device)
     write_atomically(folder / "evaluation.json", format_json([result]).encode())
     write_report(folder / "report.html", [policy], [result])
     print(f"Wrote {folder / 'report.html'}")
-    print(export_policy(policy, folder / FOLDER, device))
+    print(export_policy(policy, folder / EXPORT_FOLDER, device))
 
 
 def _episodes(spec: TaskSpec, backend: str, device: torch.device) -> int:

@@ -7,14 +7,14 @@ import torch
 from tensordict import TensorDict
 from torch import Tensor, nn
 
-from ppo.advantages import estimate_returns, make_estimator, standardize
+from ppo.algorithm.advantages import estimate_returns, make_estimator, standardize
+from ppo.algorithm.networks import ActorCritic
+from ppo.algorithm.objective import Objective
+from ppo.algorithm.optimizer import Optimizer
+from ppo.algorithm.rollout import Rollout
+from ppo.algorithm.tuning import rows_at_once
 from ppo.config import AgentConfig
-from ppo.networks import ActorCritic
-from ppo.objective import Objective
-from ppo.optimizer import Optimizer
 from ppo.ranks import Ranks
-from ppo.rollout import Rollout
-from ppo.tuning import rows_at_once
 
 MEASURES = ("Loss/surrogate", "Loss/kl", "Loss/value_function")
 TAGS = (

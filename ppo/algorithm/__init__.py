@@ -1,0 +1,1 @@
+"""PPO itself: the networks, acting, advantages, the loss and the update."""

@@ -1,0 +1,1 @@
+"""A policy as ONNX and TorchScript, with its control contract."""
