@@ -60,6 +60,10 @@ def load_model(urdf: str, contract: dict) -> mujoco.MjModel:
     robot = ElementTree.parse(urdf).getroot()
     for link in robot.iter("link"):  # MuJoCo refuses many vendors' visuals, and nothing here is drawn
         link[:] = [element for element in link if element.tag != "visual"]
+    moving = [joint["name"] for joint in contract["joints"]] + contract["passive_joints"]
+    for element in robot.findall("joint"):
+        if element.get("name") not in moving:  # training held it at zero
+            element.set("type", "fixed")
     spec = mujoco.MjSpec.from_string(ElementTree.tostring(robot, encoding="unicode"))
     spec.modelfiledir = f"{Path(urdf).absolute().parent}/"
     spec.option.timestep = contract["pd_period"]

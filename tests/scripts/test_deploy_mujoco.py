@@ -54,3 +54,10 @@ def test_the_biped_balances_and_tracks(vx, yaw_rate, tmp_path):
     export.main(["--checkpoint", "pretrained", "--task", "Biped-Flat-v0", "--out", str(tmp_path)])
     motion = example("drive")(str(tmp_path / "policy.onnx"), str(ASSETS / "biped.urdf"), np.array([vx, 0, yaw_rate]), 5)
     np.testing.assert_allclose(motion[150:].mean(axis=0), [vx, yaw_rate], atol=0.12)
+
+
+def test_joints_that_training_locked_are_held():
+    contract = {"pd_period": 0.005, "passive_joints": ["left_wheel_joint"]}
+    contract["joints"] = [{"name": "right_wheel_joint", "armature": 0.0, "sliding_friction": 0.0}]
+    model = example("load_model")(str(ASSETS / "biped.urdf"), contract)
+    assert {model.joint(index).name for index in range(1, model.njnt)} == {"left_wheel_joint", "right_wheel_joint"}
