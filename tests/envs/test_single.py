@@ -117,3 +117,14 @@ def test_a_wrong_action_is_refused_and_not_broadcast(env, action):
 def test_a_wrong_keyword_is_explained(keywords, message):
     with pytest.raises(InputError, match=message):
         gymnasium.make(TASK, **keywords)
+
+
+def test_overrides_may_be_numpy_values():
+    overrides = SMALL_MAP | {"rewards.track_ang_vel_z_exp.std": np.float32(0.25), "commands.vx": np.array([0, 1])}
+    config = make_env(overrides).unwrapped.task.config
+    assert (config.rewards["track_ang_vel_z_exp"].std, config.commands.vx) == (0.25, (0, 1))
+
+
+def test_num_envs_points_to_make_vec():
+    with pytest.raises(InputError, match="make_vec"):
+        make_env(num_envs=4)

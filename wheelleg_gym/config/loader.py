@@ -129,7 +129,8 @@ def _apply_overrides(data: dict[str, Any], overrides: Overrides) -> dict[str, An
     data = _apply_layer(data, directives, Path.cwd(), (), [])
     for dotted, value in overrides.items():
         if dotted not in directives:
-            data = _apply_layer(data, _nest(data, str(dotted).split("."), value), Path.cwd(), (), [])
+            plain = value.tolist() if hasattr(value, "tolist") else value  # sweeps draw their values with NumPy
+            data = _apply_layer(data, _nest(data, str(dotted).split("."), plain), Path.cwd(), (), [])
     return data
 
 

@@ -7,6 +7,7 @@ import gymnasium
 
 from wheelleg_gym.build import TaskSpec
 from wheelleg_gym.envs.driver import RENDER_MODES, Commandable, TaskDriver
+from wheelleg_gym.errors import InputError
 
 
 class WheelLegEnv(Commandable, gymnasium.Env):
@@ -15,6 +16,8 @@ class WheelLegEnv(Commandable, gymnasium.Env):
     metadata = {"render_modes": RENDER_MODES}  # noqa: RUF012
 
     def __init__(self, task: str | Path | TaskSpec, **keywords: Any) -> None:
+        if "num_envs" in keywords:
+            raise InputError("gymnasium.make gives one robot; for num_envs, call gymnasium.make_vec")
         self.driver = TaskDriver(task, 1, "disabled", **keywords)
         self.task = self.driver.task
         self.action_space, self.observation_space, self.critic_observation_space = self.driver.spaces()
