@@ -83,6 +83,9 @@ def _set_physics(world: World, scene: Scene) -> None:
     reference = -_OVERLAP_REMOVED_PER_STEP / config.dt**2, -1.0 / config.dt
     model.geom_solref[:] = model.jnt_solref[:] = model.dof_solref[:] = reference
     model.geom_solimp[:] = model.jnt_solimp[:] = model.dof_solimp[:] = _IMPEDANCE
+    # A contact is as soft as its link is light. Under a heavy robot a light tyre would sink in, and scrub on both rims.
+    inverse_wheel_load = max(len(scene.robot.model.wheels), 1) / model.body_mass.sum()
+    model.body_invweight0[:, 0] = np.minimum(model.body_invweight0[:, 0], inverse_wheel_load)
     model.geom_priority[world.geoms] = 1  # the robot's friction counts, not the greater of the two
     model.geom_friction[world.geoms, 0] = config.ground_friction
     model.dof_frictionloss[world.joint_qvel] = scene.robot.actuators.sliding_friction
