@@ -19,7 +19,9 @@ def test_extreme_actions_bury_nothing_and_fling_nothing(task_id):
     task.reset()
     state, generator = task.sim.state, torch.Generator().manual_seed(0)
     sizes = torch.logspace(0, 2.3, ROBOTS)[:, None]
-    top_rim_speed = max(task.robot.actuators.speed_limit[wheel.joint] * wheel.radius for wheel in task.robot.model.wheels)
+    top_rim_speed = max(
+        task.robot.actuators.speed_limit[wheel.joint] * wheel.radius for wheel in task.robot.model.wheels
+    )
     for step in range(STEPS):
         if step % 7 == 0:
             actions = sizes * torch.randn(ROBOTS, task.num_actions, generator=generator)

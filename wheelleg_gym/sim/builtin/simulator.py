@@ -68,7 +68,9 @@ def _interleaved(tensor: Tensor, dimensions: int) -> Tensor:
 def _side_grips(scene: Scene) -> Tensor:
     """Golden-ratio steps let any run of robots cover the range. Cubing crowds them low, where the effect is steep."""
     shares = (0.5 + np.arange(scene.num_envs) * (np.sqrt(5.0) - 1.0) / 2.0) % 1.0
-    return torch.tensor(np.interp(shares**3, (0.0, 1.0), scene.config.side_grip), dtype=torch.float32, device=scene.device)
+    return torch.tensor(
+        np.interp(shares**3, (0.0, 1.0), scene.config.side_grip), dtype=torch.float32, device=scene.device
+    )
 
 
 def _allocate(scene: Scene) -> dict[str, Tensor]:
