@@ -1,7 +1,7 @@
 # Smaller networks and a smaller batch: a driving policy in minutes on a CPU.
 extends: agents/normalized
 num_envs: 1024
-max_iterations: 380
+max_iterations: 300
 actor_hidden_dims: [128, 128]
 critic_hidden_dims: [128, 128]
 num_mini_batches: 8
