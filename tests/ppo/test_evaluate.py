@@ -98,7 +98,8 @@ def test_a_sound_policy_carries_over_to_mujoco(driver, capsys):
     ],
 )
 def test_a_fault_in_the_second_simulator_fails_the_verdict(fault, capsys):
-    words = "pretrained", "--task", SMOOTH, *SMALL_MAP, "episode_length_s=4", "--episodes", 32
+    # Whole episodes: in short ones the drop and the first acceleration make up most of the error.
+    words = "pretrained", "--task", SMOOTH, "--episodes", 40
     with pytest.raises(SystemExit) as stop:
         score(*words, "--backend", "builtin", "builtin", "--perturb", *fault)
     assert stop.value.code == 1 and re.search(r"builtin#2: (fall_rate|\w+_error) is", capsys.readouterr().err)
