@@ -2,6 +2,7 @@
 
 import gc
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,10 +10,14 @@ from contextlib import contextmanager
 import psutil
 import torch
 import warp as wp
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from benchmarks.trial import Trial
 from wheelleg_gym.resources import choose_device
+
+
+def report_stage(trial: Trial, stage: str) -> None:
+    print(f"{trial.case} at {time.time() - trial.launched:.0f} s: {stage}", file=sys.stderr, flush=True)
 
 
 def synchronize(trial: Trial) -> None:
@@ -24,9 +29,17 @@ def synchronize(trial: Trial) -> None:
 @contextmanager
 def alone(trial: Trial) -> Iterator[None]:
     """Keep other trials from timing. Long work on the device belongs in here too, or it would slow theirs."""
-    with FileLock(trial.lock):
+    lock = FileLock(trial.lock)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        report_stage(trial, f"waiting for {trial.lock}")
+        lock.acquire()
+    try:
         yield
         synchronize(trial)
+    finally:
+        lock.release()
 
 
 def seconds_of(trial: Trial, work: Callable[[], object]) -> float:

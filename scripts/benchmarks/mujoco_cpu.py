@@ -6,15 +6,17 @@ import torch
 from mujoco.rollout import Rollout
 
 from benchmarks.measure import median_seconds
-from benchmarks.mujoco_scene import make_mujoco_scene, mujoco_liveliness
+from benchmarks.mujoco_scene import compile_model, mujoco_liveliness, record_mujoco_motion
 from benchmarks.trial import Figures, Trial
+from wheelleg_gym.build import load_task
 
 
 def physics(trial: Trial, spheres: bool) -> Figures:
-    scene = make_mujoco_scene(trial, spheres)
-    model, threads = scene.model, torch.get_num_threads()
-    start = np.hstack([np.zeros((trial.num_envs, 1)), scene.qpos, scene.qvel])  # the time comes first
-    controls = scene.controls.swapaxes(0, 1).repeat(scene.substeps, axis=1)
+    spec = load_task(trial.task, trial.overrides)
+    model, threads = compile_model(spec, spheres), torch.get_num_threads()
+    motion = record_mujoco_motion(trial, spec, model)
+    start = np.hstack([np.zeros((trial.num_envs, 1)), motion.qpos, motion.qvel])  # the time comes first
+    controls = motion.controls.swapaxes(0, 1).repeat(spec.config.sim.substeps, axis=1)
     states = np.empty((*controls.shape[:2], start.shape[1]))
     datas = [mujoco.MjData(model) for _ in range(threads)]
     with Rollout(nthread=threads) as pool:

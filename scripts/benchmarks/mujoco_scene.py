@@ -8,7 +8,7 @@ import torch
 
 from benchmarks.motion import liveliness, record_motion
 from benchmarks.trial import Figures, Trial
-from wheelleg_gym.build import TaskSpec, load_task
+from wheelleg_gym.build import TaskSpec
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.robot.model import RobotModel, Shape
 from wheelleg_gym.sim.frames import to_body
@@ -20,18 +20,13 @@ SOLVER_ITERATIONS, LINE_SEARCH_ITERATIONS = 5, 10  # far below MuJoCo's defaults
 
 
 @dataclass(frozen=True, eq=False)
-class MujocoScene:
-    model: mujoco.MjModel
-    substeps: int
+class MujocoMotion:
     qpos: np.ndarray  # (robots, nq), at the start
     qvel: np.ndarray
     controls: np.ndarray  # (steps, robots, nu)
 
 
-def make_mujoco_scene(trial: Trial, spheres: bool) -> MujocoScene:
-    """With `spheres`, the fastest form: a sphere for each wheel, no other collider, and a coarse grid."""
-    spec = load_task(trial.task, trial.overrides)
-    model = _compile(spec, spheres)
+def record_mujoco_motion(trial: Trial, spec: TaskSpec, model: mujoco.MjModel) -> MujocoMotion:
     motion = record_motion(trial, spec)
     start, actuators = motion.start, spec.robot.actuators
     order = np.argsort(model.actuator_trnid[:, 0])  # our joints in MuJoCo's order
@@ -40,14 +35,15 @@ def make_mujoco_scene(trial: Trial, spheres: bool) -> MujocoScene:
     qvel = torch.cat([start.root_lin_vel_w, ang_vel_b, start.joint_vel[:, order]], dim=1)
     position, velocity = motion.position_targets.cpu().numpy(), motion.velocity_targets.cpu().numpy()
     controls = actuators.stiffness * position + actuators.damping * velocity
-    return MujocoScene(model, spec.config.sim.substeps, qpos.cpu().numpy(), qvel.cpu().numpy(), controls)
+    return MujocoMotion(qpos.cpu().numpy(), qvel.cpu().numpy(), controls)
 
 
 def mujoco_liveliness(qpos: np.ndarray, qvel: np.ndarray) -> Figures:
     return liveliness(torch.tensor(qvel[:, :3]), torch.tensor(qpos[:, 3:7]).roll(-1, dims=1))
 
 
-def _compile(task: TaskSpec, spheres: bool) -> mujoco.MjModel:
+def compile_model(task: TaskSpec, spheres: bool) -> mujoco.MjModel:
+    """With `spheres`, the fastest form: a sphere for each wheel, no other collider, and a coarse grid."""
     robot, actuators = task.robot.model, task.robot.actuators
     spec = robot_spec(_on_spheres(robot) if spheres else robot, actuators.armature)
     _add_ground(spec, task.terrain, COARSE_GRID if spheres else 0.0)
