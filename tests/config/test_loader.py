@@ -100,6 +100,13 @@ def test_the_diff_lists_every_changed_key():
     }
 
 
+def test_the_diff_names_the_changed_item_of_a_list_of_sections():
+    old = load_settings(Machine, "terrains/rough")
+    assert diff_settings(old, with_overrides(old, {"terrain.kinds.2.width": 0.5})) == {
+        "terrain.kinds.2.width": (0.45, 0.5)
+    }
+
+
 def test_the_diff_notices_a_new_order():
     old, new = (Machine(motors={name: Motor(gain=1) for name in order}) for order in ("ab", "ba"))
     assert diff_settings(old, new) == {"motors": (["a", "b"], ["b", "a"])}
@@ -135,6 +142,8 @@ def test_a_dumped_task_loads_back(task_id, write):
         ("motors: {m: {gain: 1, limits: 2}}", "motors.m.limits: should be a list"),
         ("motors: {m: 3}", "motors.m: is a section, not 3; its keys are gain, limits"),
         ("rate: .nan", "rate: should be a finite number"),
+        ("rate: true", "rate: should be a number, not true"),
+        ("motors: {m: {gain: 1, limits: [false, 1]}}", "motors.m.limits.0: should be a number, not false"),
         ("rate: 0,5", "rate: should be a valid number"),
         ("rate: 1\nmotors:", "motors: has no value"),
         ("extends: terrains/ruogh", "did you mean terrains/rough?"),

@@ -62,15 +62,27 @@ def diff_settings(old: BaseModel, new: BaseModel) -> dict[str, tuple[Any, Any]]:
 
     Order sets what a policy's inputs and outputs mean, so a section that was reordered is listed with its keys.
     """
-    before, after = _flatten(to_plain(old)), _flatten(to_plain(new))
+    return _diff(to_plain(old), to_plain(new))
+
+
+def _diff(old: dict[Any, Any], new: dict[Any, Any], prefix: str = "") -> dict[str, tuple[Any, Any]]:
+    before, after = _flatten(old, prefix), _flatten(new, prefix)
     changes = {}
     for key in before | after:
         was, now = before.get(key), after.get(key)
         if isinstance(was, dict) and isinstance(now, dict):
             was, now = [name for name in was if name in now], [name for name in now if name in was]
-        if was != now and not isinstance(was, dict) and not isinstance(now, dict):
+        if _keys_of_items(was) and _keys_of_items(was) == _keys_of_items(now):
+            changes |= _diff(dict(enumerate(before[key])), dict(enumerate(after[key])), f"{key}.")
+        elif was != now and not isinstance(was, dict) and not isinstance(now, dict):
             changes[key] = (was, now)
     return changes
+
+
+def _keys_of_items(value: Any) -> list[list[str]]:
+    """Of a list of sections; empty for anything else."""
+    is_sections = isinstance(value, list) and all(isinstance(item, dict) for item in value)
+    return [list(item) for item in value] if is_sections else []
 
 
 def find_file(name: str | Path, folder: Path | None = None) -> Path:
