@@ -12,7 +12,7 @@ from wheelleg_gym.build import TaskSpec
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.robot.model import RobotModel, Shape
 from wheelleg_gym.sim.frames import to_body
-from wheelleg_gym.sim.mujoco.robot_spec import robot_spec
+from wheelleg_gym.sim.mujoco.robot_spec import add_drives, robot_spec
 from wheelleg_gym.terrain.model import Terrain
 
 COARSE_GRID = 0.1  # m
@@ -47,13 +47,9 @@ def compile_model(task: TaskSpec, spheres: bool) -> mujoco.MjModel:
     robot, actuators = task.robot.model, task.robot.actuators
     spec = robot_spec(_on_spheres(robot) if spheres else robot, actuators.armature)
     _add_ground(spec, task.terrain, COARSE_GRID if spheres else 0.0)
-    for joint, limit in enumerate(actuators.effort_limit.clip(1e-12, 1e12)):
-        spec.joint(f"joint{joint}").frictionloss = actuators.sliding_friction[joint]
-        drive = spec.add_actuator(
-            target=f"joint{joint}", trntype=mujoco.mjtTrn.mjTRN_JOINT, biastype=mujoco.mjtBias.mjBIAS_AFFINE
-        )
+    for joint, drive in enumerate(add_drives(spec, actuators.effort_limit)):
         drive.biasprm[1:3] = -actuators.stiffness[joint], -actuators.damping[joint]
-        drive.forcelimited, drive.forcerange = mujoco.mjtLimited.mjLIMITED_TRUE, (-limit, limit)
+        spec.joint(f"joint{joint}").frictionloss = actuators.sliding_friction[joint]
     model = spec.compile()
     model.opt.timestep, model.opt.gravity = task.config.sim.dt, (0.0, 0.0, -task.config.sim.gravity)
     model.opt.iterations, model.opt.ls_iterations = SOLVER_ITERATIONS, LINE_SEARCH_ITERATIONS

@@ -1,13 +1,12 @@
 """Actuator groups in proportion to a robot's weight and size."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from wheelleg_gym.onboarding.legs import find_legs
+from wheelleg_gym.onboarding.physique import Physique, rounded
 from wheelleg_gym.robot import mechanics
-from wheelleg_gym.robot.assembly import standing_height
 from wheelleg_gym.robot.model import RobotModel
 
 _BUCKLING_MARGIN = 3.0  # a loaded leg on a free wheel folds below a stiffness of load x length
@@ -17,47 +16,17 @@ _SPEED_PER_ACTION = 0.5  # m/s
 _LEAST_TOP_SPEED = 0.5  # m/s: a wheel limit below this is a placeholder
 
 
-@dataclass(frozen=True, eq=False)
-class Build:
-    """The few quantities that everything else is scaled by."""
-
-    model: RobotModel
-    pose: np.ndarray
-    mass: float
-    height: float  # of the base's origin
-    size: float  # the height of the centre of mass
-    leg_length: float
-    radius: float
-    balancing: bool
-
-    @classmethod
-    def measure(cls, model: RobotModel, pose: np.ndarray) -> "Build":
-        height, radius = standing_height(model, pose), min(wheel.radius for wheel in model.wheels)
-        size = max(height + mechanics.centre_of_mass(model, pose)[2], radius)
-        length = max(radius, *(leg.length for leg in find_legs(model)))
-        mass = mechanics.total_mass(model)
-        return cls(model, pose, mass, height, float(size), length, radius, mechanics.must_balance(model, pose))
-
-    @property
-    def wheel_load(self) -> float:
-        return self.mass * mechanics.GRAVITY / len(self.model.wheels)
-
-
-def rounded(value: float, digits: int = 2) -> float:
-    return float(f"{value:.{digits}g}")
-
-
-def size_actuators(build: Build, dt: float, notes: list[str]) -> dict[str, dict[str, Any]]:
+def size_actuators(physique: Physique, dt: float, notes: list[str]) -> dict[str, dict[str, Any]]:
     """The `robot.actuators` section. `notes` gains a line for each limit that had to be estimated."""
-    model = build.model
+    model = physique.model
     wheels = [wheel.joint for wheel in model.wheels]
     pitch = {joint for leg in find_legs(model) for joint in leg.pitch_joints}
     sideways = set(range(len(model.joints))) - pitch - set(wheels)
-    torques = np.abs(mechanics.holding_torques(model, build.pose))
-    moment = build.wheel_load * build.leg_length
+    torques = np.abs(mechanics.holding_torques(model, physique.pose))
+    moment = physique.wheel_load * physique.leg_length
     stiffness = rounded(max(_BUCKLING_MARGIN * moment, torques.max() / _MOST_SAG))
-    damping = rounded(stiffness * 0.035 * np.sqrt(build.leg_length))
-    delay = [0, 2 if build.balancing else 4]
+    damping = rounded(stiffness * 0.035 * np.sqrt(physique.leg_length))
+    delay = [0, 2 if physique.balancing else 4]
 
     groups: dict[str, dict[str, Any]] = {}
     # Legs this stiff need small action scales, or exploration makes the wheels hop.
@@ -71,14 +40,14 @@ def size_actuators(build: Build, dt: float, notes: list[str]) -> dict[str, dict[
             } | _missing_limits(model, members, (torques[members].max(), 2 * moment), (1.0, 20.0), notes)
 
     # Balancing needs wheels that follow their targets sooner.
-    response_time = 0.05 if build.balancing else 0.08
-    grip = build.wheel_load * build.radius
-    speeds = (_LEAST_TOP_SPEED / build.radius, 4.0 / build.radius)
+    response_time = 0.05 if physique.balancing else 0.08
+    grip = physique.wheel_load * physique.radius
+    speeds = (_LEAST_TOP_SPEED / physique.radius, 4.0 / physique.radius)
     groups["wheels"] = {
         "joints": [model.joints[joint].name for joint in wheels],
         "mode": "velocity",
-        "action_scale": rounded(_SPEED_PER_ACTION / build.radius),
-        "damping": rounded(grip / mechanics.GRAVITY * build.radius / response_time),
+        "action_scale": rounded(_SPEED_PER_ACTION / physique.radius),
+        "damping": rounded(grip / mechanics.GRAVITY * physique.radius / response_time),
     } | _missing_limits(model, wheels, (0.1 * grip, 2 * grip), speeds, notes)
 
     for group in groups.values():

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from wheelleg_gym.onboarding.stance import scraping_links
 from wheelleg_gym.robot import mechanics
-from wheelleg_gym.robot.assembly import link_depths, standing_height
 from wheelleg_gym.robot.model import Robot, RobotModel
 
 _LARGEST_PART = 5.0  # m
@@ -40,8 +38,8 @@ def model_findings(model: RobotModel) -> list[str]:
 
 def stance_findings(model: RobotModel, pose: np.ndarray) -> list[str]:
     """Reasons why the robot could not stand in the pose."""
-    findings = [f"{name} touches the ground when standing" for name in scraping_links(model, pose)]
-    height, depths = standing_height(model, pose), link_depths(model, pose)
+    findings = [f"{name} touches the ground when standing" for name in mechanics.scraping_links(model, pose)]
+    height, depths = mechanics.standing_height(model, pose), mechanics.link_depths(model, pose)
     axes, centres = mechanics.joint_axes(model, pose), mechanics.wheel_centres(model, pose)
     for wheel in model.wheels:
         name, gap = model.joints[wheel.joint].name, height - depths[wheel.link]

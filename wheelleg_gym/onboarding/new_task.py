@@ -13,8 +13,9 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from wheelleg_gym.config.validation import validate
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.onboarding import proportions
-from wheelleg_gym.onboarding.drives import Build, size_actuators
+from wheelleg_gym.onboarding.drives import size_actuators
 from wheelleg_gym.onboarding.findings import drive_findings, model_findings, stance_findings
+from wheelleg_gym.onboarding.physique import Physique
 from wheelleg_gym.onboarding.stance import standing_pose
 from wheelleg_gym.robot.assembly import assemble_robot, joint_signs, signed_model
 from wheelleg_gym.robot.config import RobotConfig
@@ -51,33 +52,32 @@ def plan_task(given: RobotConfig, folder: Path) -> NewTask:
         model = load_model(given)
         notes.append(f"these joints move no wheel, so robot.locked_joints holds them at zero: {', '.join(spare)}")
     signed = signed_model(model, joint_signs(model, given))
-    build = Build.measure(signed, standing_pose(signed, given))
+    physique = Physique.measure(signed, standing_pose(signed, given))
 
     section: dict[str, Any] = {"urdf": given.urdf}
     if model.base_rpy.any():
         section["base_rpy"] = model.base_rpy.tolist()
     section |= {
-        "root_height": round(build.height, 3),
+        "root_height": round(physique.height, 3),
         "default_joint_pos": {
-            n: angle for n, angle in zip(model.joint_names, build.pose.tolist(), strict=True) if angle
+            n: angle for n, angle in zip(model.joint_names, physique.pose.tolist(), strict=True) if angle
         },
-        "actuators": {} if given.actuators else size_actuators(build, dt, notes),
+        "actuators": {} if given.actuators else size_actuators(physique, dt, notes),
     }
     section |= given.model_dump(mode="json", exclude_defaults=True)
     robot = assemble_robot(model, validate(RobotConfig, section))
     settings = {
         "extends": ["tasks/new_robot", "terrains/plane"],
         "robot": section | {"urdf": _path_from(folder, given.urdf)},
-        "commands": proportions.commands(build, robot),
-        "observations": proportions.observations(build, robot),
-        "terminations": proportions.terminations(build),
-        "rewards": proportions.rewards(build, robot),
-        "randomization": proportions.randomization(build),
+        "commands": proportions.commands(physique, robot),
+        "observations": proportions.observations(physique, robot),
+        "terminations": proportions.terminations(physique),
+        "rewards": proportions.rewards(physique, robot),
+        "randomization": proportions.randomization(physique),
     }
-    summary = (
-        f"{model.name}: {build.mass:.3g} kg on {len(model.wheels)} wheels, with {robot.actuators.num_actions} actions."
-    )
-    findings = model_findings(model) + notes + stance_findings(signed, build.pose) + drive_findings(robot, dt)
+    wheels, actions = len(model.wheels), robot.actuators.num_actions
+    summary = f"{model.name}: {physique.mass:.3g} kg on {wheels} wheels, with {actions} actions."
+    findings = model_findings(model) + notes + stance_findings(signed, physique.pose) + drive_findings(robot, dt)
     return NewTask(settings, summary, findings)
 
 

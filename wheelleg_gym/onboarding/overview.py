@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from wheelleg_gym.robot import mechanics
-from wheelleg_gym.robot.assembly import standing_height
 from wheelleg_gym.robot.model import RobotModel
 
 
 def describe(model: RobotModel, pose: np.ndarray, dt: float, findings: list[str]) -> str:
     com = " ".join(f"{value:z.3f}" for value in mechanics.centre_of_mass(model, pose))
-    centres = mechanics.wheel_centres(model, pose)
+    centres, height = mechanics.wheel_centres(model, pose), mechanics.standing_height(model, pose)
     wheelbase, track = np.ptp(centres[:, :2], axis=0)
     tree_header = ["link", "kg", "colliders", "joint", "limits, rad", "N m", "rad/s", "standing", "damping below*"]
     wheel_rows = [
@@ -27,7 +26,7 @@ def describe(model: RobotModel, pose: np.ndarray, dt: float, findings: list[str]
     damping_limits = 2 / (dt * np.diag(mechanics.joint_mobility(model, pose, np.zeros(len(pose)))))
     lines = [
         f"{model.name}: {mechanics.total_mass(model):.3f} kg, {len(model.joints)} joints, {len(model.wheels)} wheels",
-        f"standing: base {standing_height(model, pose):.3f} m high, track {track:.3f} m, wheelbase {wheelbase:.3f} m, "
+        f"standing: base {height:.3f} m high, track {track:.3f} m, wheelbase {wheelbase:.3f} m, "
         f"centre of mass at {com}",
         "",
         *_table([tree_header, *_tree_rows(model, pose, damping_limits, 0)]),

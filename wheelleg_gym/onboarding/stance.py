@@ -6,10 +6,10 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from wheelleg_gym.onboarding.legs import Leg, find_legs, neutral_pose, usable_range
-from wheelleg_gym.robot.assembly import default_pose, link_depths
+from wheelleg_gym.robot.assembly import default_pose
 from wheelleg_gym.robot.config import RobotConfig
 from wheelleg_gym.robot.geometry import transform
-from wheelleg_gym.robot.mechanics import centre_of_mass, holding_torques, must_balance, wheel_centres
+from wheelleg_gym.robot.mechanics import centre_of_mass, holding_torques, must_balance, scraping_links, wheel_centres
 from wheelleg_gym.robot.model import RobotModel
 
 _EXTENSIONS = (0.8, 0.88, 0.95)  # of a leg's length; straighter legs need less torque and clear the ground better
@@ -41,14 +41,6 @@ def find_stance(model: RobotModel) -> np.ndarray:
             return pose
         options.append((drawbacks, pose))
     return min(options, key=lambda option: option[0])[1]
-
-
-def scraping_links(model: RobotModel, joint_pos: np.ndarray, pitch: float = 0.0) -> list[str]:
-    """The links other than wheels that reach the ground."""
-    depths, wheels = link_depths(model, joint_pos, pitch), [wheel.link for wheel in model.wheels]
-    touching = depths > depths[wheels].max() - 0.002
-    touching[wheels] = False
-    return [link.name for link, touches in zip(model.links, touching, strict=True) if touches]
 
 
 def _stance(model: RobotModel, legs: list[Leg], extension: float) -> np.ndarray:

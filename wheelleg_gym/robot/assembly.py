@@ -6,7 +6,7 @@ import numpy as np
 
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.robot.config import RobotConfig
-from wheelleg_gym.robot.geometry import make_pose, reach
+from wheelleg_gym.robot.mechanics import standing_height
 from wheelleg_gym.robot.model import Actuators, Joint, Robot, RobotModel
 from wheelleg_gym.robot.names import match_names, match_values
 
@@ -32,19 +32,6 @@ def joint_signs(model: RobotModel, config: RobotConfig) -> np.ndarray:
     given = match_values(config.joint_signs, model.joint_names, "robot.joint_signs")
     signs = {wheel.joint: wheel.forward for wheel in model.wheels} | given
     return np.array([signs.get(index, 1) for index in range(len(model.joints))], dtype=float)
-
-
-def link_depths(model: RobotModel, joint_pos: np.ndarray, pitch: float = 0.0) -> np.ndarray:
-    """How far below the base's origin each link's colliders reach; -inf without any."""
-    poses = make_pose(rpy=(0.0, pitch, 0.0)) @ model.link_poses(joint_pos)
-    depths = np.full(len(model.links), -np.inf)
-    for link, shape in model.shapes:
-        depths[link] = max(depths[link], reach(shape, -poses[link, 2, :3]) - poses[link, 2, 3])
-    return depths
-
-
-def standing_height(model: RobotModel, joint_pos: np.ndarray) -> float:
-    return float(link_depths(model, joint_pos)[[wheel.link for wheel in model.wheels]].max())
 
 
 def _group_of_each_joint(model: RobotModel, config: RobotConfig) -> dict[int, str]:

@@ -43,16 +43,27 @@ def reach(shape: Shape, direction: np.ndarray) -> float:
     return float(shape.pose[:3, 3] @ direction + extent[shape.kind])
 
 
-def outline(shape: Shape) -> np.ndarray:
-    """Points of the surface that span the shape, in its link's frame."""
-    ring = [(np.cos(angle), np.sin(angle)) for angle in np.linspace(0, 2 * np.pi, 24, endpoint=False)]
+def surface_points(shape: Shape, around: int) -> np.ndarray:
+    """Points spread over a shape, in its own frame. A round one has `around` of them on each ring."""
+    thirds = np.linspace(-1.0, 1.0, 3)
     if shape.kind == "box":
-        unit = list(product((-1.0, 1.0), repeat=3))
-    elif shape.kind == "cylinder":
-        unit = [(x, y, z) for x, y in ring for z in (-1.0, 1.0)]
-    else:
-        unit = [(x * cos, y * cos, sin) for x, y in ring[:12] for cos, sin in ring]
-    return transform(shape.pose, np.array(unit) * shape.half_size)
+        return np.array(list(product(thirds, repeat=3))) * shape.half_size
+    rings = np.sin(np.linspace(-np.pi / 2, np.pi / 2, 13)) if shape.kind == "sphere" else thirds
+    angle, along = np.meshgrid(np.linspace(0.0, 2.0 * np.pi, around, endpoint=False), rings)
+    radius = np.sqrt(1.0 - along**2) if shape.kind == "sphere" else 1.0
+    return np.stack([radius * np.cos(angle), radius * np.sin(angle), along], axis=-1).reshape(-1, 3) * shape.half_size
+
+
+def outline(shape: Shape) -> np.ndarray:
+    """Points that span the shape, in its link's frame."""
+    return transform(shape.pose, surface_points(shape, 24))
+
+
+def principal_axes(symmetric: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rising eigenvalues of (..., 3, 3) matrices, and their axes as the columns of rotations."""
+    values, axes = np.linalg.eigh(symmetric)
+    axes[..., 0] *= np.sign(np.linalg.det(axes))[..., None]
+    return values, axes
 
 
 def contains(shape: Shape, points: np.ndarray, tolerance: float = 1e-4) -> bool:
@@ -67,8 +78,7 @@ def volume(shape: Shape) -> float:
 
 def fit_primitive(points: np.ndarray) -> Shape:
     """The smallest of the boxes, cylinders and spheres round the points, on the link's axes or the points' own."""
-    principal = np.linalg.eigh(np.cov(points.T))[1]
-    principal[:, 0] *= np.sign(np.linalg.det(principal))
+    _, principal = principal_axes(np.cov(points.T))
     candidates = []
     for axes, shift in product((np.eye(3), principal), range(3)):
         pose = np.eye(4)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wheelleg_gym.robot.geometry import transform
+from wheelleg_gym.robot.geometry import make_pose, reach, transform
 from wheelleg_gym.robot.model import RobotModel
 
 GRAVITY = 9.81
@@ -26,6 +26,27 @@ def wheel_centres(model: RobotModel, joint_pos: np.ndarray) -> np.ndarray:
 def joint_axes(model: RobotModel, joint_pos: np.ndarray) -> np.ndarray:
     poses = model.link_poses(joint_pos)
     return np.array([pose[:3, :3] @ joint.axis for pose, joint in zip(poses[1:], model.joints, strict=True)])
+
+
+def link_depths(model: RobotModel, joint_pos: np.ndarray, pitch: float = 0.0) -> np.ndarray:
+    """How far below the base's origin each link's colliders reach; -inf without any."""
+    poses = make_pose(rpy=(0.0, pitch, 0.0)) @ model.link_poses(joint_pos)
+    depths = np.full(len(model.links), -np.inf)
+    for link, shape in model.shapes:
+        depths[link] = max(depths[link], reach(shape, -poses[link, 2, :3]) - poses[link, 2, 3])
+    return depths
+
+
+def standing_height(model: RobotModel, joint_pos: np.ndarray) -> float:
+    return float(link_depths(model, joint_pos)[[wheel.link for wheel in model.wheels]].max())
+
+
+def scraping_links(model: RobotModel, joint_pos: np.ndarray, pitch: float = 0.0) -> list[str]:
+    """The links other than wheels that reach the ground."""
+    depths, wheels = link_depths(model, joint_pos, pitch), [wheel.link for wheel in model.wheels]
+    touching = depths > depths[wheels].max() - 0.002
+    touching[wheels] = False
+    return [link.name for link, touches in zip(model.links, touching, strict=True) if touches]
 
 
 def must_balance(model: RobotModel, joint_pos: np.ndarray) -> bool:

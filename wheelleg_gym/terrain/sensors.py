@@ -6,7 +6,8 @@ import warp as wp
 from torch import Tensor
 
 from wheelleg_gym.kernels import FAST_CPU_OPTIONS, BatchLaunch, as_warp, launch
-from wheelleg_gym.robot.model import Robot, Shape
+from wheelleg_gym.robot.geometry import surface_points
+from wheelleg_gym.robot.model import Robot
 from wheelleg_gym.sim.protocol import RobotState, Scene
 from wheelleg_gym.terrain.ground import Ground, ground_height, ground_on
 
@@ -91,19 +92,6 @@ def _lift(
     wp.atomic_max(root_height_out, robot, height)
 
 
-def _surface_points(shape: Shape, fine: bool) -> np.ndarray:
-    """Points spread over a shape, in its own frame."""
-    if shape.kind == "box":
-        grid = np.stack(np.meshgrid(*[np.linspace(-1.0, 1.0, 3)] * 3), axis=-1)
-        return grid.reshape(-1, 3) * shape.half_size
-    rings = 9 if shape.kind == "sphere" else 3
-    angle, along = np.meshgrid(
-        np.linspace(0.0, 2.0 * np.pi, 72 if fine else 8, endpoint=False), np.linspace(-1, 1, rings)
-    )
-    radius = np.sqrt(1.0 - along**2) if shape.kind == "sphere" else 1.0
-    return np.stack([radius * np.cos(angle), radius * np.sin(angle), along], axis=-1).reshape(-1, 3) * shape.half_size
-
-
 def _underside(robot: Robot) -> np.ndarray:
     """Points on the lower half of every collider, in the base frame and the default pose."""
     link_poses = robot.model.link_poses(robot.default_joint_pos)
@@ -111,7 +99,7 @@ def _underside(robot: Robot) -> np.ndarray:
     points = [np.zeros((1, 3))]
     for link, shape in robot.model.shapes:
         pose = link_poses[link] @ shape.pose
-        offsets = _surface_points(shape, fine=link in wheel_links) @ pose[:3, :3].T
+        offsets = surface_points(shape, 72 if link in wheel_links else 8) @ pose[:3, :3].T
         points.append(pose[:3, 3] + offsets[offsets[:, 2] <= 1e-6])
     return np.concatenate(points)
 

@@ -6,6 +6,7 @@ import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade, Vt
 from scipy.spatial.transform import Rotation
 
+from wheelleg_gym.robot.geometry import principal_axes
 from wheelleg_gym.robot.model import Joint, Link, Robot, Shape
 from wheelleg_gym.sim.isaaclab.names import joint_names, link_names
 from wheelleg_gym.terrain.mesh import terrain_mesh
@@ -78,12 +79,12 @@ def _write_link(stage: Usd.Stage, path: str, link: Link, pose: np.ndarray) -> No
     # PhysX would otherwise damp every link's spin and cap it at 100 rad/s.
     _apply(prim, "PhysxRigidBodyAPI", "physxRigidBody", angularDamping=0.0, maxAngularVelocity=1e6, sleepThreshold=0.0)
     _apply(prim, "PhysxContactReportAPI", "physxContactReport", threshold=0.0)
-    moments, axes = np.linalg.eigh(link.inertia)
+    moments, axes = principal_axes(link.inertia)
     mass = UsdPhysics.MassAPI.Apply(prim)
     mass.CreateMassAttr(float(link.mass))
     mass.CreateCenterOfMassAttr(Gf.Vec3f(*link.com.tolist()))
     mass.CreateDiagonalInertiaAttr(Gf.Vec3f(*moments.tolist()))
-    mass.CreatePrincipalAxesAttr(_quaternion(axes * np.linalg.det(axes)))
+    mass.CreatePrincipalAxesAttr(_quaternion(axes))
 
 
 def _write_shape(stage: Usd.Stage, path: str, shape: Shape) -> Usd.Prim:

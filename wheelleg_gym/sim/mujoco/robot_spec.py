@@ -3,6 +3,7 @@
 import mujoco
 import numpy as np
 
+from wheelleg_gym.robot.geometry import principal_axes
 from wheelleg_gym.robot.model import Link, RobotModel, Shape
 
 _GEOM_TYPES = {
@@ -39,6 +40,20 @@ def robot_spec(model: RobotModel, armature: np.ndarray | None = None) -> mujoco.
     return spec
 
 
+def add_drives(spec: mujoco.MjSpec, effort_limits: np.ndarray) -> list[mujoco.MjsActuator]:
+    """One for each joint. The PD law is affine in the joint's state: control - stiffness * angle - damping * speed."""
+    return [
+        spec.add_actuator(
+            target=f"joint{joint}",
+            trntype=mujoco.mjtTrn.mjTRN_JOINT,
+            biastype=mujoco.mjtBias.mjBIAS_AFFINE,
+            forcelimited=mujoco.mjtLimited.mjLIMITED_TRUE,
+            forcerange=(-limit, limit),
+        )
+        for joint, limit in enumerate(effort_limits.clip(1e-12, 1e12))
+    ]
+
+
 def quat(rotation: np.ndarray) -> np.ndarray:
     """MuJoCo's (w, x, y, z) quaternion of a rotation or a pose."""
     result = np.empty(4)
@@ -48,8 +63,7 @@ def quat(rotation: np.ndarray) -> np.ndarray:
 
 def principal_inertia(inertia: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The moments (..., 3) and the quaternions (..., 4) of the axes of inertia tensors (..., 3, 3)."""
-    moments, axes = np.linalg.eigh(inertia)
-    axes[..., 0] *= np.sign(np.linalg.det(axes))[..., None]
+    moments, axes = principal_axes(inertia)
     return moments, np.reshape([quat(rotation) for rotation in axes.reshape(-1, 3, 3)], (*moments.shape[:-1], 4))
 
 

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from wheelleg_gym.sim.mujoco.ground import LocalGround
-from wheelleg_gym.sim.mujoco.robot_spec import robot_spec
+from wheelleg_gym.sim.mujoco.robot_spec import add_drives, robot_spec
 from wheelleg_gym.sim.protocol import Scene
 
 # Constraints are as hard as one time step allows: damping removes the approach speed in a step, and stiffness a
@@ -32,7 +32,10 @@ def build_world(scene: Scene, ground: LocalGround) -> World:
     robot, actuators = scene.robot.model, scene.robot.actuators
     spec = robot_spec(robot, actuators.armature)
     ground.add_geoms(spec)
-    _add_actuators(spec, scene)
+    add_drives(spec, actuators.effort_limit)
+    spec.body("link0").add_site(name="base")
+    for gear in np.eye(6):
+        spec.add_actuator(target="base", trntype=mujoco.mjtTrn.mjTRN_SITE, gear=gear)
     for link in range(len(robot.links)):
         spec.add_sensor(
             type=mujoco.mjtSensor.mjSENS_CONTACT,
@@ -52,21 +55,6 @@ def build_world(scene: Scene, ground: LocalGround) -> World:
     )
     _set_physics(world, scene)
     return world
-
-
-def _add_actuators(spec: mujoco.MjSpec, scene: Scene) -> None:
-    # The PD law is affine in the joint's state: control - stiffness * angle - damping * speed.
-    for joint, limit in enumerate(scene.robot.actuators.effort_limit):
-        spec.add_actuator(
-            target=f"joint{joint}",
-            trntype=mujoco.mjtTrn.mjTRN_JOINT,
-            biastype=mujoco.mjtBias.mjBIAS_AFFINE,
-            forcelimited=mujoco.mjtLimited.mjLIMITED_TRUE,
-            forcerange=np.clip(limit, 1e-12, 1e12) * np.array([-1.0, 1.0]),
-        )
-    spec.body("link0").add_site(name="base")
-    for gear in np.eye(6):
-        spec.add_actuator(target="base", trntype=mujoco.mjtTrn.mjTRN_SITE, gear=gear)
 
 
 def _set_physics(world: World, scene: Scene) -> None:
