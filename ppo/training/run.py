@@ -3,6 +3,7 @@
 import argparse
 import shlex
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -15,6 +16,7 @@ from ppo.ranks import Ranks, join_ranks
 from ppo.trainer import Trainer
 from ppo.training.loop import Loop
 from ppo.training.run_folder import check_unused
+from wheelleg_gym.onboarding.findings import drive_findings
 
 
 def run_training(options: argparse.Namespace, command: str, launched: float) -> None:
@@ -55,12 +57,21 @@ def _announce(trainer: Trainer) -> None:
     switches = [name for name, on in vars(trainer.tuning).items() if on]
     setup = ", ".join([robots, plan.backend, str(ranks.device), *switches])
     print(f"Training {plan.spec.name} for {plan.iterations} iterations: {setup}")
+    for finding in drive_findings(plan.spec.robot, plan.spec.config.sim.dt):
+        print(f"warning: {finding}", file=sys.stderr)
     if plan.source:
         print(f"Resuming from {plan.source.path}, iteration {trainer.iteration}")
         for key, (old, new) in plan.source.changes.items():
-            print(f"  {key}: {old} -> {new}")
+            print(f"  {key}: {_brief(old)} -> {_brief(new)}")
         if trainer.restart_reason:
             print(f"The learner carries over and the robots start afresh: {trainer.restart_reason}")
+
+
+def _brief(value: object) -> object:
+    """Kinds of ground are shown by their types alone."""
+    if isinstance(value, list):
+        return [item.get("type", item) if isinstance(item, dict) else item for item in value]
+    return value
 
 
 def _resume_command(plan: Plan, ranks: Ranks, options: argparse.Namespace, folder: Path, remaining: int) -> str:

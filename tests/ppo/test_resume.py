@@ -60,6 +60,11 @@ def test_overrides_take_effect_and_are_printed(tiny_run):
     assert saved.task["config"]["rewards"]["roll_l2"]["weight"] == -3 and saved.learning_rate == pytest.approx(2e-4)
 
 
+def test_other_ground_is_printed_by_its_kinds(tiny_run):
+    printed = run("--checkpoint", tiny_run, "--log_dir", "run", "terrain.kinds=[{type: flat}]", iterations=1)
+    assert "terrain.kinds: ['sinusoid'] -> ['flat']\n" in printed
+
+
 @pytest.mark.parametrize(
     ("words", "reason"),
     [

@@ -85,6 +85,13 @@ def test_bad_input_gets_one_line_and_leaves_no_folder(words, cause, refusal):
     assert not list(Path().iterdir())
 
 
+def test_unstable_gains_are_named_before_training(capsys):
+    run(*TINY, iterations=1)
+    assert "warning" not in capsys.readouterr().err
+    run(*TINY, "robot.actuators.wheels.damping=50", iterations=1)
+    assert "warning: the gains of fl_wheel_joint are unstable" in capsys.readouterr().err
+
+
 def test_a_task_is_required(refusal):
     assert "--task" in refusal(run, *SMALL_AGENT)
 
@@ -134,6 +141,14 @@ def test_a_persistent_fault_stops_the_run_at_the_last_good_checkpoint(capsys):
     message = capsys.readouterr().err.splitlines()[-1]
     assert stop.value.code == 1 and "reward/planted" in message and message.endswith("my run/model_2.pt")
     assert list(read_scalars("my run")["Loss/surrogate"]) == [1, 2, 3, 4, 5]
+
+
+def test_a_term_that_raises_later_is_named_with_the_last_good_checkpoint(capsys):
+    with pytest.raises(SystemExit) as stop:
+        run(*task_with_reward("if calls == 7: raise KeyError('late')"), "agent.save_interval=1", iterations=4)
+    message = capsys.readouterr().err.splitlines()[-1]
+    assert stop.value.code == 1 and message.endswith("my run/model_1.pt")
+    assert "rewards.planted" in message and "raised KeyError: 'late'" in message and ".py, line " in message
 
 
 def test_a_full_disk_stops_the_run_and_spares_its_checkpoints(capsys):

@@ -1,5 +1,6 @@
 """A configured term, ready to call, and the checks that a user's own function goes through."""
 
+import traceback
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,7 +19,7 @@ class Term:
     def __init__(self, section: str, name: str, config: TermConfig, sources: Sources) -> None:
         self.name = name
         self.setting = f"{section}.{name}"
-        self.is_custom = config.is_custom
+        self.is_custom, self._reference = config.is_custom, config.function
         self.function, self.parameters = config.load(name, section)
         self.arguments = resolve_selections(self.function, self.parameters, sources.layout, self.setting)
         self.size = 1
@@ -29,16 +30,18 @@ class Term:
             self.size = self(Signals(sources)).shape[1]
 
     def __call__(self, signals: Signals) -> Tensor:
-        return self.function(signals, **self.arguments)
+        try:
+            return self.function(signals, **self.arguments)
+        except Exception as error:
+            if not self.is_custom or isinstance(error, torch.OutOfMemoryError):
+                raise
+            raise InputError(f"{self.setting}: {self._reference} raised {one_line(error)}{_place(error)}") from error
 
     def _try_out(self, config: TermConfig, sources: Sources) -> None:
         obstacles: list[str] = []
         signals, writes = Signals(sources), _Writes()
-        try:
-            with _HostReads(obstacles), _UnrecordableOps(obstacles), writes:
-                value = self(signals)
-        except Exception as error:
-            raise InputError(f"{self.setting}: {config.function} raised {one_line(error)}") from error
+        with _HostReads(obstacles), _UnrecordableOps(obstacles), writes:
+            value = self(signals)
         self.capture_obstacle = next(iter(obstacles), None)
         for name, shared in (vars(sources) | vars(sources.state) | vars(sources.layout) | signals.known).items():
             if isinstance(shared, Tensor) and writes.changed(shared):
@@ -60,6 +63,12 @@ class Term:
             got = f"{value.dtype} {tuple(value.shape)} on {value.device}" if isinstance(value, Tensor) else type(value)
             raise InputError(f"{self.setting}: {config.function} must return a {wanted} on {device}, not {got}")
         self.size = value[0].numel()
+
+
+def _place(error: Exception) -> str:
+    """The line of the user's function that an error came through."""
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    return f" ({frames[0].filename}, line {frames[0].lineno})" if frames else ""
 
 
 class _Writes(TorchDispatchMode):
