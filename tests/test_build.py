@@ -1,6 +1,7 @@
 import importlib.util
 import io
 import shutil
+import subprocess
 import sys
 from importlib.resources import files
 
@@ -102,6 +103,31 @@ def test_too_many_robots_are_refused_before_the_map_is_made():
     with pytest.raises(InputError, match="num_envs"):
         make_task(spec, 10**9)
     assert "terrain" not in vars(spec)
+
+
+@pytest.mark.parametrize("backend", ["builtin", "mujoco"])
+def test_a_task_built_in_inference_mode_runs_outside_it(backend):
+    with torch.inference_mode():
+        task = make_task(load_task("Biped-Flat-v0"), 2, backend, "cpu")
+        task.reset(seed=0)
+        inside = task.step(torch.ones(2, 6)).critic_obs.clone()
+    task.reset(seed=0)
+    assert torch.equal(task.step(torch.ones(2, 6)).critic_obs, inside)
+
+
+def test_another_default_dtype_is_named():
+    torch.set_default_dtype(torch.float64)
+    try:
+        with pytest.raises(InputError, match=r"default dtype is torch\.float64"):
+            make_task(load_task("Biped-Flat-v0"), 1)
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+def test_building_a_task_prints_nothing():
+    code = "from wheelleg_gym.build import *; make_task(load_task('Biped-Flat-v0'), 1, device='cpu')"
+    finished = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True, text=True)
+    assert finished.stdout + finished.stderr == ""
 
 
 @pytest.mark.skipif(importlib.util.find_spec("isaaclab") is not None, reason="Isaac Lab is installed")

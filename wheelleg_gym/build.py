@@ -1,6 +1,5 @@
 """From a task id or file to a running task."""
 
-import importlib.util
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +13,7 @@ from wheelleg_gym.config import loader
 from wheelleg_gym.config.extensions import named_modules
 from wheelleg_gym.config.validation import check_choice, validate
 from wheelleg_gym.errors import InputError
+from wheelleg_gym.kernels import start_warp
 from wheelleg_gym.registry import ALIASES, task_files
 from wheelleg_gym.resources import check_capacity, choose_device
 from wheelleg_gym.robot.assembly import assemble_robot
@@ -21,6 +21,7 @@ from wheelleg_gym.robot.model import Robot, RobotModel
 from wheelleg_gym.robot.storage import model_from_dict, model_to_dict
 from wheelleg_gym.robot.urdf import load_model
 from wheelleg_gym.sim.config import Backend
+from wheelleg_gym.sim.isaaclab.launch import check_installed, open_simulator
 from wheelleg_gym.sim.protocol import Scene, Simulator
 from wheelleg_gym.task.config import TaskConfig
 from wheelleg_gym.task.task import Task
@@ -105,6 +106,8 @@ def load_task(id_or_path: str | Path, overrides: loader.Overrides | None = None)
 
 
 def make_scene(spec: TaskSpec, num_envs: int, device: str | torch.device | None = None) -> Scene:
+    if (dtype := torch.get_default_dtype()) != torch.float32:
+        raise InputError(f"PyTorch's default dtype is {dtype}; tasks need torch.set_default_dtype(torch.float32)")
     chosen = choose_device(device)
     check_capacity(num_envs, len(spec.model.links), chosen)
     return Scene(spec.robot, spec.terrain, spec.config.sim, int(num_envs), chosen, spec.config.track_links)
@@ -113,29 +116,26 @@ def make_scene(spec: TaskSpec, num_envs: int, device: str | torch.device | None 
 def check_backend(backend: str) -> None:
     """Refuse a simulator that is unknown or not installed."""
     check_choice("backend", backend, get_args(Backend))
-    if backend == "isaaclab" and importlib.util.find_spec("isaaclab") is None:
-        raise InputError(
-            "the isaaclab backend is not installed; under Python 3.12, "
-            'run pip install ".[isaaclab]" in the wheelleg-gym checkout'
-        )
+    if backend == "isaaclab":
+        check_installed("isaaclab")
 
 
 def make_simulator(scene: Scene, backend: str = "builtin") -> Simulator:
     """Each engine is imported only when it is asked for."""
     check_backend(backend)
+    if backend == "isaaclab":
+        return open_simulator(scene)
+    start_warp()
     if backend == "mujoco":
         from wheelleg_gym.sim.mujoco.simulator import MujocoSimulator
 
         return MujocoSimulator(scene)
-    if backend == "isaaclab":
-        from wheelleg_gym.sim.isaaclab.launch import open_simulator
-
-        return open_simulator(scene)
     from wheelleg_gym.sim.builtin.simulator import BuiltinSimulator
 
     return BuiltinSimulator(scene)
 
 
+@torch.inference_mode(False)  # tensors made in that mode could not be updated outside it
 def make_task(
     spec: TaskSpec,
     num_envs: int,

@@ -1,6 +1,8 @@
 """Launching Warp kernels on PyTorch's tensors: on its current CUDA stream, or on all of a CPU's cores."""
 
 import functools
+import os
+import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -21,6 +23,19 @@ FAST_CPU_OPTIONS = {
 }
 SMALLEST_CPU_SLICE = 16  # robots; fewer do not pay for waking a thread
 SLICES_PER_THREAD = 4  # so that a thread that is held up does not hold up the rest
+
+
+@functools.cache
+def start_warp() -> None:
+    """Warp's native code warns of a missing CUDA driver, past every setting. On a CPU that is no news."""
+    with tempfile.TemporaryFile() as printed, os.fdopen(os.dup(2), "wb") as stderr:
+        os.dup2(printed.fileno(), 2)
+        try:
+            wp.init()
+        finally:
+            os.dup2(stderr.fileno(), 2)
+            printed.seek(0)
+            stderr.writelines(line for line in printed if b"load the NVIDIA CUDA driver" not in line)
 
 
 def as_warp(tensor: torch.Tensor, dtype: Any = None) -> wp.array:

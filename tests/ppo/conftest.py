@@ -23,7 +23,7 @@ def refusal(capsys):
         with pytest.raises(SystemExit) as stop:
             command(*words)
         assert stop.value.code == 2
-        (line,) = (line for line in capsys.readouterr().err.splitlines() if not line.startswith(("note:", "Warp")))
+        (line,) = (line for line in capsys.readouterr().err.splitlines() if not line.startswith("note:"))
         return line
 
     return refuse

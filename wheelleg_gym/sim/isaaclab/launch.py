@@ -7,24 +7,22 @@ from contextlib import ExitStack, redirect_stdout
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.sim.protocol import Scene, Simulator
 
-_INSTALL = 'under Python 3.12, run pip install ".[isaaclab]" in the wheelleg-gym checkout'
-_NEEDS = {
-    "ovphysx": (("isaaclab", "ovphysx"), _INSTALL),
-    "newton": (("isaaclab", "newton"), _INSTALL),
-    "isaacsim": (("isaaclab", "isaacsim"), "install the isaacsim extra with the command in docs/isaaclab.md"),
-}
 # Never closed: Isaac Sim starts once per process, and closing it ends the process.
 _RUNTIME = ExitStack()
 
 
+def check_installed(package: str) -> None:
+    """Isaac Lab itself, or one of its engines."""
+    if importlib.util.find_spec(package) is None:
+        remedy = 'under Python 3.12, run pip install ".[isaaclab]" in the wheelleg-gym checkout'
+        if package == "isaacsim":
+            remedy = "install the isaacsim extra with the command in docs/isaaclab.md"
+        raise InputError(f"the isaaclab backend needs the package {package}; {remedy}")
+
+
 def open_simulator(scene: Scene) -> Simulator:
     """Open a scene of its own in Isaac Lab, which the simulator's `close` closes."""
-    physics = scene.config.isaaclab_physics
-    modules, remedy = _NEEDS[physics]
-    for module in modules:
-        if importlib.util.find_spec(module) is None:
-            raise InputError(f"the isaaclab backend with {physics} physics needs the package {module}; {remedy}")
-
+    check_installed(scene.config.isaaclab_physics)
     # Isaac Lab reports its progress on stdout, where our commands print their results.
     with redirect_stdout(sys.stderr):
         return _open(scene)
