@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from ppo.arguments import CHECKPOINT_HELP, Parser, add_policy_arguments, positive_int
 from ppo.report.verdict import Limits, find_failures
-from ppo.storage import check_writable, write_atomically
 from wheelleg_gym.errors import InputError, exit_on_input_error
+from wheelleg_gym.files import check_writable, write_atomically
 
 if TYPE_CHECKING:
     from ppo.evaluation import Evaluation

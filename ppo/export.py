@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ppo.arguments import CHECKPOINT_HELP, Parser, add_policy_arguments
 from ppo.references import EXPORT_FOLDER
-from ppo.storage import check_writable
 from wheelleg_gym.errors import InputError, exit_on_input_error
+from wheelleg_gym.files import check_writable
 
 
 def make_parser() -> Parser:

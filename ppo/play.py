@@ -7,8 +7,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from ppo.arguments import CHECKPOINT_HELP, Parser, add_policy_arguments, positive_int
-from ppo.storage import check_writable
 from wheelleg_gym.errors import InputError, exit_on_input_error
+from wheelleg_gym.files import check_writable
 
 VIEWER_ROBOTS, VIDEO_ROBOTS = 3, 1
 VIDEO_SECONDS = 8.0

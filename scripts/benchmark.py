@@ -12,9 +12,9 @@ from benchmarks.results import Result, format_report, read_results, write_result
 from benchmarks.trial import Trial
 
 from ppo.arguments import Parser, positive_int
-from ppo.storage import check_writable
 from wheelleg_gym.config.loader import parse_overrides
 from wheelleg_gym.errors import InputError, exit_on_input_error
+from wheelleg_gym.files import check_writable
 
 
 def make_parser() -> Parser:

@@ -6,8 +6,8 @@ from pathlib import Path
 from ppo.arguments import Parser
 from ppo.checkpoint import read_checkpoint
 from ppo.references import PRETRAINED_FOLDER, find_checkpoint
-from ppo.storage import write_atomically
 from wheelleg_gym.errors import InputError, exit_on_input_error
+from wheelleg_gym.files import write_atomically
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -40,7 +40,7 @@ def start_warp() -> None:
 
 def as_warp(tensor: torch.Tensor, dtype: Any = None) -> wp.array:
     """A view of the tensor, whose trailing dimensions make up `dtype`."""
-    wp.init()
+    start_warp()
     return wp.from_torch(tensor, dtype=dtype, requires_grad=False)
 
 

@@ -9,9 +9,9 @@ import torch
 from ppo.deployment import formats
 from ppo.deployment.contract import describe_contract
 from ppo.policy import Policy
-from ppo.storage import write_atomically
 from wheelleg_gym.build import make_task
 from wheelleg_gym.errors import InputError
+from wheelleg_gym.files import write_atomically
 from wheelleg_gym.task.task import Task
 
 TOLERANCE = 1e-5  # of an action, or of the observation's greatest action where that is above 1

@@ -10,7 +10,7 @@ from ppo.policy import Policy
 from ppo.report import charts, sections
 from ppo.report.curves import read_curves
 from ppo.report.scores import UNITS
-from ppo.storage import write_atomically
+from wheelleg_gym.files import write_atomically
 
 
 def write_report(

@@ -11,7 +11,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from ppo.storage import reporting_write_errors
+from wheelleg_gym.files import reporting_write_errors
 
 
 class EventLog:

@@ -8,8 +8,8 @@ from ppo.evaluation import default_episodes, evaluate
 from ppo.policy import load_policy
 from ppo.references import EXPORT_FOLDER
 from ppo.report.scores import format_json, format_table
-from ppo.storage import write_atomically
 from wheelleg_gym.build import TaskSpec
+from wheelleg_gym.files import write_atomically
 
 FEWEST_EPISODES = 64
 MOST_CPU_EPISODES = 1024

@@ -14,10 +14,10 @@ from pydantic import BaseModel
 
 from ppo.checkpoint import Checkpoint
 from ppo.references import LOG_ROOT, checkpoint_path, latest_checkpoint
-from ppo.storage import write_atomically
 from ppo.training.events import EventLog
 from wheelleg_gym.config.loader import dump_settings
 from wheelleg_gym.errors import InputError
+from wheelleg_gym.files import write_atomically
 
 
 class RunFolder:

@@ -9,8 +9,8 @@ from pathlib import Path
 import imageio_ffmpeg
 import numpy as np
 
-from ppo.storage import write_atomically
 from wheelleg_gym.errors import InputError
+from wheelleg_gym.files import write_atomically
 
 FRAME_RATE = 25  # a GIF counts in hundredths of a second
 ENCODINGS = {

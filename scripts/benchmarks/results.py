@@ -6,8 +6,8 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from benchmarks.trial import Figures
-from ppo.storage import write_atomically
 from wheelleg_gym.errors import InputError
+from wheelleg_gym.files import write_atomically
 
 TOGETHER = "mujoco-warp + rsl-rl, at best"
 RATIOS = {

@@ -19,8 +19,8 @@ from ppo.config import load_agent
 from ppo.plan import make_plan
 from ppo.ranks import Ranks, join_ranks
 from ppo.references import checkpoint_path
-from ppo.storage import write_atomically
 from ppo.trainer import Trainer
+from wheelleg_gym.files import write_atomically
 
 SMOOTH = "Solenopsis-Smooth-v0"
 SMALL_MAP = ["terrain.rows=2", "terrain.columns=2"]

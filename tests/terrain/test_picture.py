@@ -18,7 +18,7 @@ def test_high_ground_is_warm_and_the_first_column_is_on_the_right(tmp_path):
     assert right > 0.2
 
 
-@pytest.mark.parametrize(("name", "message"), [("map.txt", r"\.png"), ("missing/map.png", "cannot write")])
+@pytest.mark.parametrize(("name", "message"), [("map.txt", r"\.png"), (f"{__file__}/map.png", "cannot write")])
 def test_a_bad_path_is_refused(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         draw_map(terrain_of({"type": "flat"}, columns=8), tmp_path / name)

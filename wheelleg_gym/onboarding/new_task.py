@@ -12,6 +12,7 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from wheelleg_gym.config.validation import validate
 from wheelleg_gym.errors import InputError
+from wheelleg_gym.files import write_atomically
 from wheelleg_gym.onboarding import proportions
 from wheelleg_gym.onboarding.drives import size_actuators
 from wheelleg_gym.onboarding.findings import drive_findings, model_findings, stance_findings
@@ -82,6 +83,8 @@ def plan_task(given: RobotConfig, folder: Path) -> NewTask:
 
 
 def write_task(task: NewTask, path: Path, overwrite: bool) -> None:
+    if path.is_file() and not overwrite:
+        raise InputError(f"{path} exists already; choose another name, or pass --force to replace it")
     document = _styled(task.settings)
     document.yaml_set_start_comment(_wrapped(task.summary))
     for key in task.settings:
@@ -89,14 +92,7 @@ def write_task(task: NewTask, path: Path, overwrite: bool) -> None:
     writer, text = YAML(), io.StringIO()
     writer.width = 1000  # one line for each list
     writer.dump(document, text)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("w" if overwrite else "x", encoding="utf-8") as file:
-            file.write(text.getvalue())
-    except OSError as error:
-        if path.is_file() and not overwrite:
-            raise InputError(f"{path} exists already; choose another name, or pass --force to replace it") from None
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    write_atomically(path, text.getvalue().encode())
 
 
 def _spare_joints(model: RobotModel) -> list[str]:

@@ -1,5 +1,6 @@
 """A shaded map of a terrain, with its kinds and levels labelled."""
 
+import io
 from itertools import groupby
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from wheelleg_gym.errors import InputError
+from wheelleg_gym.files import write_atomically
 from wheelleg_gym.terrain.ground import heights_at
 from wheelleg_gym.terrain.model import Terrain
 
@@ -22,7 +24,7 @@ _INK = "#30343b"
 
 def draw_map(terrain: Terrain, path: str | Path, title: str | None = None) -> None:
     """Save the tiles as seen from above, with x pointing up the page. The file's suffix chooses the format."""
-    if Path(path).suffix.lower() not in (".png", ".jpg", ".jpeg", ".svg", ".pdf"):
+    if (suffix := Path(path).suffix.lower()) not in (".png", ".jpg", ".jpeg", ".svg", ".pdf"):
         raise InputError(f"cannot tell the picture's format from {path}; end its name in .png, .jpg, .svg or .pdf")
     rows, columns = terrain.origins.shape[:2]
     half_x, half_y = rows * terrain.tile_size / 2, columns * terrain.tile_size / 2
@@ -42,10 +44,9 @@ def draw_map(terrain: Terrain, path: str | Path, title: str | None = None) -> No
     axes.set_title(f"{title}: {size}" if title else size, loc="left", color=_INK, fontsize=15, pad=12, parse_math=False)
     bar = axes.inset_axes((1 + 0.2 / figure.get_figwidth(), 0, 0.2 / figure.get_figwidth(), 1))
     figure.colorbar(ScalarMappable(scale, _COLOURS), cax=bar, label="height (m)")
-    try:
-        figure.savefig(path, bbox_inches="tight", pad_inches=0.25)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    picture = io.BytesIO()
+    figure.savefig(picture, format=suffix.removeprefix("."), bbox_inches="tight", pad_inches=0.25)
+    write_atomically(Path(path), picture.getvalue())
 
 
 def _shading(heights: np.ndarray, pixel: float) -> np.ndarray:

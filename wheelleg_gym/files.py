@@ -17,15 +17,19 @@ def reporting_write_errors(path: Path) -> Iterator[None]:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    partial = path.parent / f".{path.name}.partial"
     with reporting_write_errors(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if _is_stream(path):
+            path.write_bytes(content)
+            return
+        target = Path(os.path.realpath(path))  # a link stays a link
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".{target.name}.partial")
         try:
             with partial.open("wb") as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
 
@@ -35,5 +39,10 @@ def check_writable(path: Path) -> None:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if path.is_dir():
         raise InputError(f"{path} is a folder; give the name of a file")
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
+    if not _is_stream(path) and not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"cannot write {path}: {folder} is not a writable folder; choose another place")
+
+
+def _is_stream(path: Path) -> bool:
+    """Such as /dev/stdout or /dev/null, which must be written to and never replaced."""
+    return path.is_char_device() or path.is_fifo()
