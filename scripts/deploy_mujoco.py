@@ -58,6 +58,8 @@ class Controller:
 def load_model(urdf: str, contract: dict) -> mujoco.MjModel:
     """The robot, free to move, on a floor. Its motors' armature and friction are not in a URDF."""
     robot = ElementTree.parse(urdf).getroot()
+    if robot.find(".//origin[@quat_xyzw]") is not None:
+        raise SystemExit(f"error: MuJoCo's importer ignores the quat_xyzw in {urdf}; write those origins with rpy")
     for link in robot.iter("link"):  # MuJoCo refuses many vendors' visuals, and nothing here is drawn
         link[:] = [element for element in link if element.tag != "visual"]
     moving = [joint["name"] for joint in contract["joints"]] + contract["passive_joints"]

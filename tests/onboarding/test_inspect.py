@@ -29,7 +29,9 @@ def test_it_reports_faults_of_the_urdf(tmp_path, inspect):
     urdf.find("foot2_joint", "limit").set("effort", "0")
     urdf.find("trunk", "inertial/inertia").set("ixx", "5000")
     urdf.find("leg0_1_joint", "limit").set("upper", "90")
+    urdf.find("foot0", "inertial/mass").set("value", "6000")
     text = inspect(urdf.save(tmp_path))
+    assert "weighs 6010 kg; are its masses in grams" in text
     assert "leg0_1_joint has a limit beyond two full turns; is it in degrees" in text
     assert re.search(r"\nfoot1_joint .* backward", text)
     for finding in ("wheel foot2_joint has no effort limit", "trunk has an impossible inertia", "is it in kg m^2"):

@@ -57,6 +57,11 @@ REFUSED = {
     "value='nan'": CLEAN.replace('"1.2"', '"nan"'),
     "mass of -1.2": CLEAN.replace('"1.2"', '"-1.2"'),
     "write 3 numbers": CLEAN.replace('"0 1 0"', '"0 1"'),
+    "unknown type 'Continuous'; did you mean continuous": CLEAN.replace('"continuous"', '"Continuous"'),
+    "either rpy or a quat_xyzw": CLEAN.replace('xyz="0.012 0 0"', 'rpy="0 0 0" quat_xyzw="0 0 0 1"'),
+    r"add \[a, b\] to robot.locked_joints": appended(
+        link("palm") + link("tip") + joint("a", "prismatic", "base_link", "palm") + joint("b", "planar", "palm", "tip")
+    ),
     "zero axis": CLEAN.replace('"0 1 0"', '"0 0 0"'),
     "limits 2 to 1.4": CLEAN.replace('lower="0"', 'lower="2"'),
     "a second link is named left_thigh": appended(link("left_thigh")),
@@ -71,6 +76,26 @@ REFUSED = {
     "at most 64 may": appended("".join(link(i) + joint(f"j{i}", "continuous", "base_link", i) for i in range(60))),
     "more than 256 colliders": CLEAN.replace("</link>", collision('<sphere radius="1"/>') * 40 + "</link>"),
 }
+
+
+def test_an_origin_may_be_a_quaternion(tmp_path):
+    hip = 'xyz="0 0.08 -0.02"'
+    turned = load(tmp_path, CLEAN.replace(hip, f'{hip} quat_xyzw="0 {2 * np.sin(0.2)} 0 {2 * np.cos(0.2)}"'))
+    expected = load(tmp_path, CLEAN.replace(hip, f'{hip} rpy="0 0.4 0"'))
+    np.testing.assert_allclose(turned.link_poses(np.zeros(6)), expected.link_poses(np.zeros(6)), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "note"),
+    [
+        ('<origin xyz="0 0.08', '<orgin xyz="0 0.08', "line 23: orgin in <joint> is ignored; did you mean origin?"),
+        ('xyz="0.012 0 0"', 'XYZ="0.012 0 0"', "line 9: XYZ in <origin> is ignored; did you mean xyz?"),
+        ('effort="3"', 'efort="3"', "line 28: efort in <limit> is ignored; did you mean effort?"),
+        ("<axis ", '<axis xyz="0 1 0"/><axis ', "line 23: <joint> has more than one <axis>, and only the first counts"),
+    ],
+)
+def test_a_slip_that_urdf_readers_pass_over_is_noted(tmp_path, right, wrong, note):
+    assert load(tmp_path, CLEAN.replace(right, wrong, 1)).notes == (note,)
 
 
 @pytest.mark.parametrize("variant", SAME)

@@ -6,6 +6,7 @@ from wheelleg_gym.robot import mechanics
 from wheelleg_gym.robot.model import Robot, RobotModel
 
 _LARGEST_PART = 5.0  # m
+_HEAVIEST_ROBOT = 1000.0  # kg
 _MOST_LEAN = 0.1  # rad
 _WIDEST_LIMIT = 4 * np.pi
 
@@ -19,7 +20,7 @@ def model_findings(model: RobotModel) -> list[str]:
             kind = "the wheel" if index in wheels else "the joint"
             findings.append(f"{kind} {joint.name} has no effort limit: it is undriven, or the URDF left that blank")
         if index not in wheels and np.isinf([joint.lower, joint.upper]).all():
-            findings.append(f"{joint.name} has no position limits, and is no wheel")
+            findings.append(f"{joint.name} is no wheel, yet its limits are absent or huge; are they in degrees?")
         if any(_WIDEST_LIMIT < abs(limit) < np.inf for limit in (joint.lower, joint.upper)):
             findings.append(f"{joint.name} has a limit beyond two full turns; is it in degrees, not radians?")
     for link in model.links:
@@ -28,6 +29,8 @@ def model_findings(model: RobotModel) -> list[str]:
             findings.append(f"{link.name} has the inertia of a part metres across; is it in kg m^2?")
         if any(shape.half_size.max() > _LARGEST_PART / 2 for shape in link.shapes):
             findings.append(f"{link.name} has a collider over {_LARGEST_PART:g} m long; is it in millimetres?")
+    if (mass := mechanics.total_mass(model)) > _HEAVIEST_ROBOT:
+        findings.append(f"the robot weighs {mass:.0f} kg; are its masses in grams?")
     if not model.links[0].shapes:
         findings.append(f"{model.links[0].name} has no collider, so nothing stops the body sinking into the ground")
     if model.base_rpy.any():

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from wheelleg_gym.config.validation import suggest
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.robot.geometry import make_pose
 from wheelleg_gym.robot.model import Joint, Link, Visual
@@ -15,6 +16,7 @@ from wheelleg_gym.robot.urdf.meshes import find_mesh
 MAX_LINKS = 1000
 MAX_GEOMETRIES = 5000
 _BOUNDLESS = 100.0  # rad: vendors write a huge limit to mean none
+_JOINT_TYPES = ("revolute", "continuous", "fixed", "prismatic", "planar", "floating", "spherical", "ball")
 _ZERO = (0.0, 0.0, 0.0)
 
 
@@ -58,6 +60,8 @@ def read_connections(robot: Element) -> list[Connection]:
     connections = []
     for name, element in sorted(_by_name(robot, "joint").items()):
         kind = text(element, "type")
+        if kind not in _JOINT_TYPES:
+            raise fault(element, f"{name} has the unknown type {kind!r}; {suggest(kind, _JOINT_TYPES)}")
         if kind != "fixed" and element.find("mimic[@joint]") is not None:
             kind = "mimic"
         ends = (text(child(element, end), "link") for end in ("parent", "child"))
@@ -105,7 +109,15 @@ def _by_name(robot: Element, tag: str) -> dict[str, Element]:
 
 def _origin(element: Element) -> np.ndarray:
     origin = element.find("origin")
-    return make_pose(numbers(origin, "xyz", 3, _ZERO), numbers(origin, "rpy", 3, _ZERO))
+    pose = make_pose(numbers(origin, "xyz", 3, _ZERO), numbers(origin, "rpy", 3, _ZERO))
+    if origin is not None and "quat_xyzw" in origin.attrib:  # URDF 1.1
+        quat = numbers(origin, "quat_xyzw", 4)
+        if "rpy" in origin.attrib or not np.linalg.norm(quat) > 1e-9:
+            raise fault(origin, "<origin> takes either rpy or a quat_xyzw that is not zero")
+        from scipy.spatial.transform import Rotation  # slow to import, and few files need it
+
+        pose[:3, :3] = Rotation.from_quat(quat).as_matrix()
+    return pose
 
 
 def _inertial(link: Element) -> tuple[float, np.ndarray, np.ndarray]:

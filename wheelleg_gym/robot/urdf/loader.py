@@ -13,6 +13,7 @@ from wheelleg_gym.robot.urdf.colliders import Solids, link_shapes
 from wheelleg_gym.robot.urdf.document import read_document
 from wheelleg_gym.robot.urdf.elements import Body, read_bodies, read_connections
 from wheelleg_gym.robot.urdf.frame import find_base_rpy
+from wheelleg_gym.robot.urdf.spelling import find_slips
 from wheelleg_gym.robot.urdf.tree import build_tree, moved
 from wheelleg_gym.robot.urdf.wheels import find_tyres
 
@@ -34,6 +35,7 @@ def load_model(config: RobotConfig) -> RobotModel:
 def _load(path: Path, config: RobotConfig) -> RobotModel:
     document, notes = read_document(path), list[str]()
     parts = read_bodies(document, path.parent, notes)
+    notes += find_slips(document)
     bodies, joints = build_tree(parts, read_connections(document), config.locked_joints, notes)
     if sum(len(body.colliders) for body in bodies) > MAX_COLLIDERS:
         raise InputError(f"more than {MAX_COLLIDERS} colliders; keep those that can touch the ground")

@@ -37,6 +37,7 @@ def build_tree(
 
     groups: list[list[Body]] = [[]]
     joints: list[Joint] = []
+    refused: list[Connection] = []
     queue = [(root, 0, pose)]
     for name, group, pose in queue:
         groups[group].append(moved(bodies[name], pose))
@@ -49,11 +50,10 @@ def build_tree(
                 groups.append([])
                 queue.append((connection.child, len(joints), np.eye(4)))
             else:
-                raise fault(
-                    connection.element,
-                    f"{connection.name} is a {connection.kind} joint, and only revolute, continuous and fixed ones "
-                    "are simulated; list it in robot.locked_joints to hold it still",
-                )
+                refused.append(connection)
+                queue.append((connection.child, group, origin))
+    if refused:
+        raise _not_simulated(refused)
     if len(joints) > MAX_JOINTS:
         raise InputError(f"{len(joints)} joints move, and at most {MAX_JOINTS} may; list some in robot.locked_joints")
     if not any(body.link.mass for body in bodies.values()):
@@ -101,6 +101,15 @@ def _root(bodies: dict[str, Body], connections: list[Connection]) -> str:
 
 def _closed_chain(connection: Connection, holders: str) -> InputError:
     return fault(connection.element, f"a closed chain: {connection.child} hangs from {holders}; remove one joint")
+
+
+def _not_simulated(connections: list[Connection]) -> InputError:
+    kinds = ", ".join(f"{each.name} is a {each.kind} joint" for each in connections)
+    return fault(
+        connections[0].element,
+        f"{kinds}, and only revolute, continuous and fixed ones are simulated; to hold them still, "
+        f"add [{', '.join(each.name for each in connections)}] to robot.locked_joints",
+    )
 
 
 def _is_empty(body: Body) -> bool:

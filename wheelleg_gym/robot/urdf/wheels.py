@@ -92,5 +92,8 @@ def _unmeasured(model: RobotModel, joint: int, solids: Solids, config: WheelConf
     link, axis = model.links[joint + 1], model.joints[joint].axis
     if config.radius is None:
         cause = solids.faults[0] if solids.faults else "it has no geometry that is round about its axle"
-        raise InputError(f"wheel {link.name} cannot be measured: {cause}; set robot.wheels.radius, in metres")
+        raise InputError(
+            f"wheel {link.name} cannot be measured: {cause}; set robot.wheels.radius, in metres, "
+            "or if it is no wheel, name the wheels in robot.wheels.joints"
+        )
     return Shape("cylinder", pose_along(axis, link.com @ axis * axis), config.radius * np.array([1, 1, 0.25]))
