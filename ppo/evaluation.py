@@ -3,7 +3,7 @@
 import copy
 import sys
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -13,11 +13,12 @@ from tqdm import trange
 from ppo.faults import count_faults
 from ppo.policy import Policy
 from wheelleg_gym.acceleration import Graphed
-from wheelleg_gym.build import make_task
+from wheelleg_gym.build import TaskSpec, make_task
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.task.signals import Signals
 from wheelleg_gym.task.statistics import summarize
 from wheelleg_gym.task.task import Task
+from wheelleg_gym.task.terms.config import CriticTermConfig
 
 SEED = 2**32 + 1  # training's task seeds have 32 bits
 TRACED_ROBOTS = 4
@@ -56,7 +57,8 @@ def default_episodes(backend: str) -> int:
 def evaluate(
     policy: Policy, backend: str = "builtin", episodes: int | None = None, device: str | torch.device | None = None
 ) -> Evaluation:
-    task = make_task(policy.spec, episodes or default_episodes(backend), backend, device, SEED, evaluation=True)
+    spec = _without_critic(policy.spec)
+    task = make_task(spec, episodes or default_episodes(backend), backend, device, SEED, evaluation=True)
     with closing(task.sim):
         policy.check_fits(task)
         # Every robot then draws its own numbers at every step, so one's early fall changes no other's commands.
@@ -64,12 +66,18 @@ def evaluate(
         task.reset()
         traced = _choose_traced(task)
         results, samples = _run_episodes(task, copy.deepcopy(policy.actor).to(task.device), traced, backend)
-    kinds = policy.spec.terrain.column_kinds
+    kinds = spec.terrain.column_kinds
     traces = []
     for index, robot in enumerate(traced):
         length, level, column = (int(results[name][robot]) for name in ("length", "level", "column"))
         traces.append(Trace(level, kinds[column], np.arange(length) * task.dt, *samples[:length, :, index].T))
     return Evaluation(policy.name, backend, summarize(results), results, kinds, traces)
+
+
+def _without_critic(spec: TaskSpec) -> TaskSpec:
+    """Nothing reads the critic's observation here, so it shrinks to the one term that a task must have."""
+    observations = spec.config.observations.model_copy(update={"critic": {"velocity_commands": CriticTermConfig()}})
+    return replace(spec, config=spec.config.model_copy(update={"observations": observations}))
 
 
 @torch.no_grad()

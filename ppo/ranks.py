@@ -53,7 +53,8 @@ class Ranks:
 
     def moments(self, rows: Tensor) -> tuple[Tensor, Tensor, int]:
         """The mean, population variance and count of all ranks' rows."""
-        own_variance, own_mean = torch.var_mean(rows.float(), dim=0, correction=0)
+        own_mean = rows.mean(0, dtype=torch.float32)
+        own_variance = (rows - own_mean).square_().mean(0)  # on a CPU, `var_mean` takes five times as long
         mean = self.average(own_mean.clone())
         return mean, self.average(own_variance + (own_mean - mean) ** 2), len(rows) * self.size
 

@@ -1,5 +1,6 @@
 """Train a policy with PPO."""
 
+import gc
 import importlib
 import shlex
 import signal
@@ -39,10 +40,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     with exit_on_input_error():
         options = make_parser().parse_intermixed_args(words)
         try:
-            # Seconds of imports, which --help and a wrong flag need not wait for. TorchRL overrides any filter to
-            # ask for a newer PyTorch than Isaac Lab allows, so its notice is recorded and dropped.
-            with warnings.catch_warnings(record=True):
-                importlib.import_module("torchrl")
+            _import_libraries()
             from ppo.training.run import run_training
 
             run_training(options, shlex.join(["python", "-m", "ppo.train", *words]), launched)
@@ -51,6 +49,21 @@ def main(argv: Sequence[str] | None = None) -> None:
             raise SystemExit(1) from None
         except KeyboardInterrupt:  # before the first iteration or after the last checkpoint
             raise SystemExit(128 + signal.SIGINT) from None
+
+
+def _import_libraries() -> None:
+    """Seconds of imports, which --help and a wrong flag need not wait for."""
+    if "torchrl" in sys.modules:
+        return
+    gc.disable()  # modules are never garbage, and searching them again and again is a sixth of the wait
+    try:
+        # TorchRL overrides any filter to ask for a newer PyTorch than Isaac Lab allows, so its notice is dropped.
+        with warnings.catch_warnings(record=True):
+            importlib.import_module("torchrl")
+        importlib.import_module("ppo.training.run")
+        gc.freeze()
+    finally:
+        gc.enable()
 
 
 def _path(text: str) -> Path:

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ppo.algorithm.learner import TAGS, Learner
 from ppo.algorithm.networks import ActorCritic
-from ppo.algorithm.rollout import Rollout, collect
+from ppo.algorithm.rollout import Collector, Rollout
 from ppo.algorithm.tuning import choose_tuning
 from ppo.checkpoint import AdamState, Checkpoint, RankState, damaged
 from ppo.plan import Plan, Source, reason_to_restart
@@ -46,13 +46,14 @@ class Trainer:
             raise
         if ranks.connected:
             task.all_reduce = ranks.reduce
+        collector = Collector(task, self.learner.model, self.rollout, self.generator)
         if self.tuning.compile:
+            collector.compile()
             self.learner.compile()
             task.compile()
 
         graphed = partial(Graphed, device=device, generators=[self.generator, *task.generators], warmup=1)
-        act = partial(collect, task, self.learner.model, self.rollout, self.generator)
-        self._collect = graphed(act, enabled=self.tuning.cuda_graphs and task.capturable)
+        self._collect = graphed(collector.collect, enabled=self.tuning.cuda_graphs and task.capturable)
         self._learn = graphed(partial(self.learner.learn, self.rollout), enabled=self.tuning.cuda_graphs)
 
     @property

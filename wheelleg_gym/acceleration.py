@@ -1,8 +1,8 @@
-"""Replaying plain functions as CUDA graphs."""
+"""Keeping a GPU busy: replaying plain functions as CUDA graphs, and running them side by side."""
 
 import gc
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Generic, TypeVar
 
 import torch
@@ -74,6 +74,24 @@ class Graphed(Generic[T]):
             ):
                 self._result = self._function()
         return graph
+
+
+class SideStream:
+    """Work that a GPU may do at the same time as what follows it, until `join`. A CPU just does it in turn."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
+
+    def fork(self) -> AbstractContextManager[None]:
+        """Work inside this context starts after all that came before it. Keep its inputs alive until `join`."""
+        if self._stream is None:
+            return nullcontext()
+        self._stream.wait_stream(torch.cuda.current_stream(self._stream.device))
+        return torch.cuda.stream(self._stream)
+
+    def join(self) -> None:
+        if self._stream is not None:
+            torch.cuda.current_stream(self._stream.device).wait_stream(self._stream)
 
 
 @contextmanager

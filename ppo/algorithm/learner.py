@@ -1,6 +1,7 @@
 """One PPO update, from a rollout to new weights. It runs eagerly as written, and never waits for the GPU."""
 
-from contextlib import nullcontext
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -15,6 +16,10 @@ from ppo.algorithm.rollout import Rollout
 from ppo.algorithm.tuning import rows_at_once
 from ppo.config import AgentConfig
 from ppo.ranks import Ranks
+from wheelleg_gym.acceleration import SideStream
+from wheelleg_gym.compilation import Backend, Compiled, inductor
+
+Gradient = Callable[..., tuple[list[Tensor], Tensor]]  # of each parameter, and the measures
 
 MEASURES = ("Loss/surrogate", "Loss/kl", "Loss/value_function")
 TAGS = (
@@ -34,18 +39,19 @@ class Learner:
         self._agent, self._ranks, self.generator = agent, ranks, generator
         self._estimator = make_estimator(agent.gamma, agent.lam, ranks.device)
         self._objective = Objective(model, agent)
-        self._actor_loss, self._critic_loss = self._objective.actor_loss, self._objective.critic_loss
+        self._actor_gradient: Gradient = partial(_gradient, model.actor, self._objective.actor_loss)
+        self._critic_gradient: Gradient = partial(_gradient, model.critic, self._objective.critic_loss)
         self._control = self.optimizer.control
-        self._critic_stream = torch.cuda.Stream(ranks.device) if ranks.device.type == "cuda" else None
+        self._critic_stream = SideStream(ranks.device)
 
-    def compile(self, backend: str = "inductor") -> None:
-        """Fuse the small kernels round the matrix products."""
-        # Otherwise Inductor picks its reductions by timing them, and a seed would not decide the weights.
-        options: dict[str, Any] | None = {"deterministic": True} if backend == "inductor" else None
-        compiler = torch.compile(fullgraph=True, dynamic=False, backend=backend, options=options)
-        self._actor_loss = compiler(self._actor_loss)
-        self._critic_loss = compiler(self._critic_loss)
-        self._control = compiler(self._control)
+    def compile(self, backend: Backend = inductor) -> None:
+        """Fuse the small kernels round the matrix products, and on a GPU the activations into them."""
+        if self._ranks.device.type == "cuda":
+            self.model.actor.network.fuse()
+            self.model.critic.fuse()
+        self._actor_gradient = Compiled(self._actor_gradient, backend)
+        self._critic_gradient = Compiled(self._critic_gradient, backend)
+        self._control = Compiled(self._control, backend)
 
     def learn(self, rollout: Rollout) -> Tensor:
         """Returns the value of each of `TAGS`."""
@@ -74,8 +80,8 @@ class Learner:
         device, count = self._ranks.device, self._agent.num_mini_batches
         size = len(batch) // count
         order = torch.rand(len(batch), generator=self.generator, device=device).argsort(stable=True)
-        minibatches = order[: count * size].view(count, size)
-        return [[batch[rows] for rows in minibatch.split(rows_at_once(device, size))] for minibatch in minibatches]
+        minibatches = batch[order[: count * size]].split(size)
+        return [list(minibatch.split(rows_at_once(device, size))) for minibatch in minibatches]
 
     def _descend(self, pieces: list[TensorDict], old_scale: Tensor) -> Tensor:
         """One step on a minibatch. Returns its `MEASURES`."""
@@ -93,15 +99,11 @@ class Learner:
 
         On a GPU the critic has a stream of its own, so each network's small kernels hide behind the other's large ones.
         """
-        side = self._critic_stream
-        if side:
-            side.wait_stream(torch.cuda.current_stream())
-        actor_gradients, actor_measures = _gradients(self.model.actor, *self._actor_loss(batch, old_scale))
-        with torch.cuda.stream(side) if side else nullcontext():
-            critic_gradients, critic_measures = _gradients(self.model.critic, *self._critic_loss(batch))
-        if side:
-            torch.cuda.current_stream().wait_stream(side)
-        return torch.cat([*actor_gradients, *critic_gradients, actor_measures, critic_measures])
+        with self._critic_stream.fork():
+            critic_gradient, critic_measures = self._critic_gradient(batch)
+        actor_gradient, actor_measures = self._actor_gradient(batch, old_scale)
+        self._critic_stream.join()
+        return torch.cat([*actor_gradient, *critic_gradient, actor_measures, critic_measures])
 
     def _update_normalizers(self, rollout: Rollout) -> None:
         """Last of all, so that a rollout and its update see observations scaled alike."""
@@ -111,5 +113,8 @@ class Learner:
                 network.normalizer.absorb(*self._ranks.moments(prepared.flatten(0, 1)[:, : network.inputs]))
 
 
-def _gradients(module: nn.Module, loss: Tensor, measures: Tensor) -> tuple[list[Tensor], Tensor]:
-    return [gradient.flatten() for gradient in torch.autograd.grad(loss, list(module.parameters()))], measures
+def _gradient(
+    module: nn.Module, objective: Callable[..., tuple[Tensor, Tensor]], *arguments: Any
+) -> tuple[list[Tensor], Tensor]:
+    loss, measures = objective(*arguments)
+    return [part.flatten() for part in torch.autograd.grad(loss, list(module.parameters()))], measures

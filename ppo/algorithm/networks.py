@@ -2,7 +2,10 @@
 
 import copy
 import math
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -48,6 +51,21 @@ class Normalizer(nn.Module):
         self.std.copy_(torch.where(finite, merged.sqrt(), self.std))
 
 
+class _QuickElu(torch.autograd.Function):
+    """ELU in place by `exp2`, which on a CPU takes a quarter of the time of PyTorch's `expm1`."""
+
+    @staticmethod
+    def forward(context: Any, value: Tensor) -> Tensor:
+        value.clamp_(min=value.clamp(max=0).mul_(math.log2(math.e)).exp2_().sub_(1))
+        context.mark_dirty(value)
+        context.save_for_backward(value)
+        return value
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        return torch.ops.aten.elu_backward(gradient, 1, 1, 1, True, *context.saved_tensors)
+
+
 class Network(nn.Module):
     """A multilayer perceptron that reads observations as `prepare` stores them: normalised and padded."""
 
@@ -60,6 +78,15 @@ class Network(nn.Module):
         self.linears = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise((inputs, *hidden, outputs)))
         # In place, the backward pass reuses the result and needs no second exponential.
         self.activation = {"elu": nn.ELU(inplace=True), "relu": nn.ReLU(inplace=True), "tanh": nn.Tanh()}[activation]
+        self._activation_name = activation
+        self._fused: Callable[[Layers, Tensor], Tensor] | None = None
+
+    def fuse(self) -> None:
+        """From now on run bfloat16 inputs on a GPU through kernels of our own, if the layers' widths allow it."""
+        from ppo.algorithm import fused_layers  # needs Triton
+
+        if not any(linear.in_features % ALIGNMENT for linear in self.linears[1:]):
+            self._fused = partial(fused_layers.run, activation=self._activation_name)
 
     def prepare(self, observation: Tensor, into: Tensor) -> None:
         into[:, : self.inputs] = self.normalizer(observation) if self.normalizer else observation
@@ -76,9 +103,12 @@ class Network(nn.Module):
 
     def run(self, layers: Layers, prepared: Tensor) -> Tensor:
         """The output in the layers' type. A rollout converts its layers once and calls this at each step."""
-        hidden = prepared
+        if self._fused and prepared.is_cuda and prepared.dtype == torch.bfloat16:
+            return self._fused(layers, prepared)[:, : self.outputs]
+        quick = self._activation_name == "elu" and prepared.is_cpu and prepared.dtype == torch.float32
+        hidden, activation = prepared, _QuickElu.apply if quick else self.activation
         for weight, bias in layers[:-1]:
-            hidden = self.activation(F.linear(hidden, weight, bias))
+            hidden = activation(F.linear(hidden, weight, bias))
         return F.linear(hidden, *layers[-1])[:, : self.outputs]
 
     def forward(self, prepared: Tensor) -> Tensor:

@@ -75,7 +75,7 @@ class Optimizer:
             vector.copy_(torch.cat([state[moment][name].flatten() for name in self._shapes]))
 
     def _slices(self, vector: Tensor) -> list[Tensor]:
-        return list(vector.split(padded(len(vector) // SLICES + 1)))
+        return list(vector.split(padded(len(vector) // SLICES + 1))) if vector.is_cuda else [vector]
 
 
 def adapt_rate(rate: Tensor, kl: Tensor, desired_kl: float) -> Tensor:

@@ -10,7 +10,7 @@ import torch
 from ppo.config import AgentConfig, Switch
 
 COMPILE_FROM_ITERATIONS = 200  # a shorter run ends before compilation has paid for itself
-CPU_ROWS = 8192  # a CPU runs a network on this many rows at a time: larger activations are slow to allocate
+CPU_ROWS = 4096  # a CPU runs a network on this many rows at a time: larger activations are slow to allocate
 
 
 @dataclass(frozen=True)

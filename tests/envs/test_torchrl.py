@@ -1,7 +1,7 @@
 import pytest
 import torch
 from support.environments import EPISODE_STEPS, SHORT_EPISODES, TASK, make_envs, needs_cuda
-from torchrl.envs import RewardSum, StepCounter, check_env_specs
+from torchrl.envs import EnvBase, RewardSum, StepCounter, check_env_specs
 
 from wheelleg_gym.envs.torchrl import WheelLegTorchEnv
 
@@ -51,3 +51,30 @@ def test_stock_transforms_follow_the_episodes():
     rollout = env.rollout(2 * EPISODE_STEPS, push, break_when_any_done=False)["next"]
     assert rollout["step_count"][0, :, 0].tolist() == [1, 2, 3, 1, 2, 3]
     torch.testing.assert_close(rollout["episode_reward"][:, -1], rollout["reward"][:, EPISODE_STEPS:].sum(1))
+
+
+def test_stepping_without_a_wait_gives_what_torchrls_own_method_does():
+    results = []
+    for step in (WheelLegTorchEnv.step_and_maybe_reset, EnvBase.step_and_maybe_reset):
+        env = make()
+        env.set_seed(0)
+        current = env.reset()
+        env.task.set_episode_length(torch.tensor([0, 1, 2, 0]))
+        results.append([])
+        for _ in range(EPISODE_STEPS + 1):
+            stepped, current = step(env, push(current).set("memory", torch.ones(4, 2, 3)))
+            results[-1] += [stepped.to_dict(), current.to_dict()]
+    torch.testing.assert_close(*results, rtol=0, atol=0)
+
+
+@needs_cuda
+def test_a_step_never_waits_for_the_gpu():
+    env, actions = make("cuda"), torch.ones(4, 8, device="cuda")
+    current = env.reset()
+    try:
+        for step in range(3 * EPISODE_STEPS):
+            torch.cuda.set_sync_debug_mode("error" if step >= 3 else "default")  # recording the graph waits
+            stepped, current = env.step_and_maybe_reset(current.set("action", actions))
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert stepped["next", "truncated"].all() and not current["done"].any()

@@ -1,4 +1,5 @@
 import copy
+import pickle
 
 import numpy as np
 import pytest
@@ -152,3 +153,10 @@ def test_captured_steps_equal_eager_ones(mode):
             expected = eager.task.step(actions)
             torch.testing.assert_close((observations, rewards), (expected.policy_obs, expected.reward))
     assert envs.driver._step.captured
+
+
+def test_a_pickled_environment_is_a_fresh_one_with_the_same_settings():
+    envs = make_envs(autoreset_mode="same_step")
+    copy = pickle.loads(pickle.dumps(envs.unwrapped))
+    assert copy.autoreset_mode == envs.unwrapped.autoreset_mode
+    assert np.array_equal(copy.reset(seed=1)[0], envs.reset(seed=1)[0])

@@ -75,3 +75,30 @@ def test_replays_draw_fresh_noise_and_never_wait():
             torch.cuda.set_sync_debug_mode("default")
     assert all(0.7 < noise.std() < 1.3 for noise in noises)
     assert torch.cosine_similarity(*noises, dim=0).abs() < 0.3
+
+
+@pytest.mark.parametrize("normalized", [False, True])
+def test_fused_bfloat16_updates_stay_near_float32_and_repeat_exactly(normalized):
+    def learned(dtype, compiled):
+        learner = make_learner(Ranks(GPU), num_learning_epochs=1, schedule="fixed", actor_obs_normalization=normalized)
+        start, rollout = learner.optimizer.weights.clone(), make_rollout(learner.model, robots=250, dtype=dtype)
+        if compiled:
+            learner.compile()
+        learn = Graphed(partial(learner.learn, rollout), GPU, [learner.generator], enabled=compiled, warmup=1)
+        return [learn().clone() for _ in range(3)][-1], learner.optimizer.weights - start
+
+    (exact_logs, exact_change), (logs, change) = learned(torch.float32, False), learned(torch.bfloat16, True)
+    assert_close(logs, exact_logs, atol=2e-3, rtol=1e-2)
+    assert torch.cosine_similarity(change, exact_change, dim=0) > 0.98
+    assert torch.equal(learned(torch.bfloat16, True)[1], change)
+
+
+def test_compiled_and_captured_rollouts_agree_with_eager_ones():
+    rollouts = []
+    for switch in ("true", "false"):
+        words = *TINY, *NORMALIZED, "agent.bfloat16=false", f"agent.cuda_graphs={switch}", f"agent.compile={switch}"
+        with closing(make_trainer(*words, ranks=Ranks(GPU))) as trainer:
+            for _ in range(3):
+                trainer.iterate()()
+            rollouts.append(vars(trainer.rollout))
+    assert_close(*rollouts, atol=1e-2, rtol=1e-2)

@@ -164,7 +164,7 @@ def test_bfloat16_stays_near_float32():
 
 def test_the_update_compiles_without_a_break_and_agrees():
     compiled = make_learner(num_learning_epochs=2)
-    compiled.compile("aot_eager")
+    compiled.compile(lambda graph, inputs: graph)
     assert_close(learned(compiled), learned(make_learner(num_learning_epochs=2)), atol=1e-5, rtol=1e-4)
 
 
@@ -186,3 +186,13 @@ def test_a_cpu_never_compiles_unless_told_to():
     assert not tuning.choose_tuning(load_agent("published"), CPU, 10**6).compile
     forced = load_agent("published", {"compile": True, "bfloat16": True, "cuda_graphs": True})
     assert tuning.choose_tuning(forced, CPU, 1) == tuning.Tuning(cuda_graphs=False, bfloat16=True, compile=True)
+
+
+def test_training_and_deployed_networks_agree_in_value_and_gradient():
+    network = make_learner().model.actor.network
+    prepared = torch.randn(64, 8, generator=torch.Generator().manual_seed(0)) * 30
+    deployed = network.deployable().requires_grad_()
+    ours, theirs = network(prepared), deployed(prepared[:, :5])
+    assert_close(ours, theirs)
+    expected = torch.autograd.grad(theirs.mean(), list(deployed.parameters()))
+    assert_close(torch.autograd.grad(ours.mean(), list(network.parameters())), expected)

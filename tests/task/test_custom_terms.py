@@ -86,7 +86,7 @@ def test_all_three_kinds_run(task_file, compiled):
     if compiled:
         with warnings.catch_warnings():
             warnings.simplefilter("error", SlowTermWarning)
-            task.compile(backend="eager")
+            task.compile(lambda graph, inputs: graph)
     state = task.sim.state
     state.joint_vel.copy_(torch.arange(8.0))
     state.root_pos_w[:, 2] = 0.7
@@ -130,7 +130,7 @@ def test_a_term_off_the_fast_path_still_runs_and_is_named(task_file, function, c
     task = scripted_task(task_file, reward(function))
     assert task.capturable == (function == "untraceable")
     with pytest.warns(SlowTermWarning, match=f"rewards.own cannot be compiled.*{cause}"):
-        task.compile(backend="eager")
+        task.compile(lambda graph, inputs: graph)
     task.sim.state.root_lin_vel_b[:, 0] = 4.0
     task.sim.state.joint_vel.fill_(1.0)
     idle(task)

@@ -70,7 +70,7 @@ def test_compiling_gives_three_whole_graphs_and_the_same_results():
 
     def backend(graph, inputs):
         graphs.append(graph)
-        return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
+        return graph
 
     eager.batch.fixed_shapes = True
     compiled.compile(backend=backend)
@@ -79,8 +79,9 @@ def test_compiling_gives_three_whole_graphs_and_the_same_results():
 
 
 @needs_cuda
-def test_compiled_cuda_kernels_agree_with_eager_ones():
-    eager, compiled = simulated(device="cuda"), simulated(device="cuda")
+@pytest.mark.parametrize(("terms", "autoreset"), [({}, "next_step"), (EVERY_TERM, "same_step")])
+def test_compiled_cuda_kernels_agree_with_eager_ones(terms, autoreset):
+    eager, compiled = (simulated(EVENTFUL | terms, autoreset=autoreset, device="cuda") for _ in range(2))
     compiled.compile()
     torch.testing.assert_close(run(compiled, 9), run(eager, 9), rtol=1e-2, atol=1e-2)
 

@@ -1,6 +1,7 @@
 """What the Gymnasium and TorchRL environments share: one task, its checked input and its captured step."""
 
 import secrets
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import torch
 
 from wheelleg_gym.acceleration import Graphed
 from wheelleg_gym.build import TaskSpec, load_task, make_task
+from wheelleg_gym.compilation import Compiled
 from wheelleg_gym.config.loader import Overrides
 from wheelleg_gym.config.validation import check_choice
 from wheelleg_gym.errors import InputError
@@ -51,9 +53,11 @@ class TaskDriver:
         count = self.spec.config.num_envs if num_envs is None else num_envs
         self.task = make_task(self.spec, count, backend, device, seed=secrets.randbelow(SEEDS))
         self.task.autoreset = autoreset
+        self._clone: Callable[..., list[torch.Tensor]] = _clone
         on_gpu = self.task.device.type == "cuda"
         if compile or (compile is None and on_gpu and self.task.capturable and count >= COMPILE_FROM_ROBOTS):
             self.task.compile()
+            self._clone = Compiled(_clone) if on_gpu else _clone
         self._actions = torch.zeros(count, self.task.num_actions, device=self.task.device)
         self._step = Graphed(
             partial(self.task.step, self._actions), self.task.device, self.task.generators, enabled=self.task.capturable
@@ -82,7 +86,7 @@ class TaskDriver:
     def step(self, actions: Any, shape: tuple[int, ...]) -> None:
         """Advance with actions that must have the given shape, as a tensor or anything that NumPy takes."""
         self._check_started("step()")
-        if not isinstance(actions, torch.Tensor):
+        if made_here := not isinstance(actions, torch.Tensor):  # so the caller cannot change it while it travels
             try:
                 actions = torch.from_numpy(np.array(actions, dtype=np.float32, order="C"))
             except (TypeError, ValueError):
@@ -90,16 +94,20 @@ class TaskDriver:
         if actions.shape != shape:
             raise InputError(f"actions must have shape {shape}, not {tuple(actions.shape)}")
         with torch.inference_mode():
-            self._actions.copy_(actions)
+            self._actions.copy_(actions, non_blocking=made_here)
             self._step()
         if self.render_mode == "human":
             self.render()
 
-    def export(self, tensor: torch.Tensor) -> Any:
-        """A copy in the chosen output type, which no later step changes."""
+    def export(self, *tensors: torch.Tensor) -> list[Any]:
+        """Copies in the chosen output type, which no later step changes. NumPy output waits for a GPU just once."""
         if self.output == "torch":
-            return tensor.clone()
-        return tensor.cpu().numpy() if tensor.is_cuda else tensor.numpy().copy()
+            return self._clone(*tensors)
+        if self.task.device.type == "cpu":
+            return [tensor.numpy().copy() for tensor in tensors]
+        copies = [tensor.to("cpu", non_blocking=True) for tensor in tensors]
+        torch.cuda.current_stream(self.task.device).synchronize()
+        return [copy.numpy() for copy in copies]
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -131,6 +139,11 @@ class TaskDriver:
         self._check_open()
         if not self._started:
             raise ResetNeeded(f"call reset() before {action}")
+
+
+def _clone(*tensors: torch.Tensor) -> list[torch.Tensor]:
+    """Compiled, this is one kernel."""
+    return [tensor.clone() for tensor in tensors]
 
 
 class Commandable:

@@ -4,13 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium
+from gymnasium.utils import EzPickle
+from torch import Tensor
 
 from wheelleg_gym.build import TaskSpec
 from wheelleg_gym.envs.driver import RENDER_MODES, Commandable, TaskDriver
 from wheelleg_gym.errors import InputError
 
 
-class WheelLegEnv(Commandable, gymnasium.Env):
+class WheelLegEnv(Commandable, gymnasium.Env, EzPickle):
     """Observations are the policy's; `info["critic_obs"]` has the critic's. The keywords are `TaskDriver`'s."""
 
     metadata = {"render_modes": RENDER_MODES}  # noqa: RUF012
@@ -18,6 +20,7 @@ class WheelLegEnv(Commandable, gymnasium.Env):
     def __init__(self, task: str | Path | TaskSpec, **keywords: Any) -> None:
         if "num_envs" in keywords:
             raise InputError("gymnasium.make gives one robot; for num_envs, call gymnasium.make_vec")
+        EzPickle.__init__(self, task, **keywords)
         self.driver = TaskDriver(task, 1, "disabled", **keywords)
         self.task = self.driver.task
         self.action_space, self.observation_space, self.critic_observation_space = self.driver.spaces()
@@ -33,8 +36,10 @@ class WheelLegEnv(Commandable, gymnasium.Env):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         self.driver.step(action, self._action_shape)
         output = self.task.output
-        observation, info = self._observation()
-        return observation, output.reward.item(), bool(output.terminated), bool(output.truncated), info
+        observation, info, reward, terminated, truncated = self._observation(
+            output.reward, output.terminated, output.truncated
+        )
+        return observation, reward.item(), terminated.item(), truncated.item(), info
 
     def render(self) -> Any:
         return self.driver.render()
@@ -42,6 +47,7 @@ class WheelLegEnv(Commandable, gymnasium.Env):
     def close(self) -> None:
         self.driver.close()
 
-    def _observation(self) -> tuple[Any, dict[str, Any]]:
-        output, export = self.task.output, self.driver.export
-        return export(output.policy_obs)[0], {"critic_obs": export(output.critic_obs)[0]}
+    def _observation(self, *others: Tensor) -> Any:
+        """The observation, the info, and copies of the other tensors."""
+        policy, critic, *copies = self.driver.export(self.task.output.policy_obs, self.task.output.critic_obs, *others)
+        return policy[0], {"critic_obs": critic[0]}, *copies

@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium
 import torch
 from tensordict import TensorDict, TensorDictBase
+from tensordict.utils import expand_as_right
 from torchrl.data import Bounded, Categorical, Composite, Unbounded
 from torchrl.envs import EnvBase
 
@@ -20,6 +21,7 @@ class WheelLegTorchEnv(Commandable, EnvBase):
     partial reset that it then asks for only has to hand over the first ones.
     """
 
+    @torch.inference_mode(False)  # later calls write to its tensors in any mode
     def __init__(self, task: str | Path | TaskSpec, num_envs: int | None = None, **keywords: Any) -> None:
         driver = TaskDriver(task, num_envs, "same_step", output="torch", **keywords)
         super().__init__(device=driver.task.device, batch_size=torch.Size([driver.task.num_envs]))
@@ -41,6 +43,17 @@ class WheelLegTorchEnv(Commandable, EnvBase):
     def close(self, *, raise_if_closed: bool = True) -> None:
         self.driver.close()
         super().close(raise_if_closed=raise_if_closed)
+
+    def step_and_maybe_reset(self, tensordict: TensorDictBase) -> tuple[TensorDictBase, TensorDictBase]:
+        """As TorchRL's, which would wait for the GPU to learn whether a robot finished."""
+        if self._pending_seed is not None:
+            return super().step_and_maybe_reset(tensordict)
+        tensordict = self.step(tensordict if tensordict.device == self.device else tensordict.to(self.device))
+        self._restarted.zero_()
+        # As a reset does, clear all else that a finished robot carries along: its flags, or a policy's memory.
+        done, carried = self.task.output.done, self._step_mdp(tensordict).exclude("observation", "critic_obs")
+        carried = carried.apply(lambda value: value.masked_fill(expand_as_right(done, value), 0))
+        return tensordict, carried.update(self._observations())
 
     def _step(self, tensordict: TensorDictBase) -> TensorDictBase:
         self.driver.step(tensordict.get("action"), (*self.batch_size, self.task.num_actions))
@@ -67,6 +80,9 @@ class WheelLegTorchEnv(Commandable, EnvBase):
             if (remaining := requested & ~self._restarted).any():
                 self.driver.reset(mask=remaining)
             self._restarted &= ~requested
+        return self._observations()
+
+    def _observations(self) -> TensorDict:
         output = self.task.output
         return self._pack(observation=output.policy_obs.clone(), critic_obs=output.critic_obs.clone())
 

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 import torch
+from gymnasium.utils import EzPickle
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
@@ -17,7 +18,7 @@ from wheelleg_gym.task.task import Autoreset
 _MODES = {name: mode for mode in AutoresetMode for name in (mode.name.lower(), mode.value)}
 
 
-class WheelLegVectorEnv(Commandable, VectorEnv):
+class WheelLegVectorEnv(Commandable, VectorEnv, EzPickle):
     """Observations are the policy's; `info["critic_obs"]` has the critic's. The other keywords are `TaskDriver`'s."""
 
     metadata = {"render_modes": RENDER_MODES, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
@@ -33,6 +34,7 @@ class WheelLegVectorEnv(Commandable, VectorEnv):
             check_choice("autoreset_mode", autoreset_mode, _MODES)
             autoreset_mode = _MODES[autoreset_mode]
         self.autoreset_mode = autoreset_mode
+        EzPickle.__init__(self, task, num_envs, autoreset_mode, **keywords)
         self.driver = TaskDriver(task, num_envs, cast(Autoreset, autoreset_mode.name.lower()), **keywords)
         self.task = self.driver.task
         self.num_envs = self.task.num_envs
@@ -43,7 +45,6 @@ class WheelLegVectorEnv(Commandable, VectorEnv):
         self.metadata = self.driver.metadata() | {"autoreset_mode": autoreset_mode}
         self.render_mode = self.driver.render_mode
         self._action_shape = (self.num_envs, self.task.num_actions)
-        self._everyone = torch.ones(self.num_envs, dtype=torch.bool, device=self.task.device)
 
     def reset(
         self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
@@ -57,15 +58,18 @@ class WheelLegVectorEnv(Commandable, VectorEnv):
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         self.driver.step(actions, self._action_shape)
-        output, export = self.task.output, self.driver.export
-        observation, info = self._observation()
+        output = self.task.output
+        observation, info, reward, terminated, truncated = self._observation(
+            output.reward, output.terminated, output.truncated
+        )
         # With torch output the entries are always there: asking whether a robot finished would wait for the GPU.
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and (self.driver.output == "torch" or output.done.any()):
-            done = export(output.done)
-            info["final_obs"] = export(output.final_policy_obs)
-            info["final_info"] = {"critic_obs": export(output.final_critic_obs), "_critic_obs": done}
+        is_torch = self.driver.output == "torch"
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and (is_torch or terminated.any() or truncated.any()):
+            done = terminated | truncated
+            info["final_obs"], critic = self.driver.export(output.final_policy_obs, output.final_critic_obs)
+            info["final_info"] = {"critic_obs": critic, "_critic_obs": done}
             info["_final_obs"] = info["_final_info"] = done
-        return observation, export(output.reward), export(output.terminated), export(output.truncated), info
+        return observation, reward, terminated, truncated, info
 
     def render(self) -> Any:
         """One picture of the shared scene, in a tuple as the vector API has it."""
@@ -76,10 +80,13 @@ class WheelLegVectorEnv(Commandable, VectorEnv):
         if hasattr(self, "driver"):  # Gymnasium also closes an environment whose construction failed
             self.driver.close()
 
-    def _observation(self) -> tuple[Any, dict[str, Any]]:
-        output, export = self.task.output, self.driver.export
-        info = {"critic_obs": export(output.critic_obs), "_critic_obs": export(self._everyone)}
-        return export(output.policy_obs), info
+    def _observation(self, *others: torch.Tensor) -> Any:
+        """The observations, the info, and copies of the other tensors."""
+        output = self.task.output
+        policy, critic, everyone, *copies = self.driver.export(
+            output.policy_obs, output.critic_obs, self.task.batch.everyone, *others
+        )
+        return policy, {"critic_obs": critic, "_critic_obs": everyone}, *copies
 
     def _joint_seed(self, seeds: list[int]) -> int | None:
         """The robots share one random stream, so a seed for each becomes a seed for all."""

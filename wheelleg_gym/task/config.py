@@ -197,9 +197,21 @@ class TaskConfig(Settings):
     @property
     def track_links(self) -> bool:
         """Whether a term reads the links' poses, as any custom one may."""
-        return any(term.is_custom for terms in self._sections.values() for term in terms.values()) or any(
+        return self._has_custom_term or any(
             (term.function or name) in REWARDS_OF_LINK_POSES for name, term in self.active_rewards.items()
         )
+
+    @property
+    def scans_heights(self) -> bool:
+        """Whether a term reads the height scan, as any custom one may."""
+        terms = [*self.observations.policy.items(), *self.observations.critic.items()]
+        return self._has_custom_term or any(
+            term.enabled and (term.function or name) == "height_scan" for name, term in terms
+        )
+
+    @property
+    def _has_custom_term(self) -> bool:
+        return any(term.is_custom for terms in self._sections.values() for term in terms.values())
 
     @property
     def _sections(self) -> dict[str, dict[str, TermConfig]]:

@@ -48,14 +48,14 @@ class Observer:
             sizes = [values[index].float().abs().sum(1) for index in self._custom]
             self._faulty.copy_(magnitude_is_faulty(torch.stack(sizes, dim=1)))
         policy.copy_(self._policy_observation(values, self._noise, self._past, self._first_frame))
-        torch.nan_to_num(self._clipped_for_critic(values), 0.0, out=critic)
+        self._critic_observation(values, critic)
 
     def observe_rows(self, rows: Rows, policy: Tensor, critic: Tensor) -> None:
         signals = Signals(self._sources)
         values = [rows.take(term(signals)) for term in self.terms]
         memory = rows.take(self._noise), rows.take(self._past), rows.take(self._first_frame)
         rows.put(policy, self._policy_observation(values, *memory))
-        rows.put(critic, self._clipped_for_critic(values).nan_to_num_(0.0))
+        rows.put(critic, self._critic_observation(values))
 
     def draw_noise(self, mask: Tensor | None = None) -> None:
         if mask is None:
@@ -103,9 +103,9 @@ class Observer:
             return frame
         return torch.cat([torch.where(first[:, None, None], frame[:, None], past).flatten(1), frame], dim=1)
 
-    def _clipped_for_critic(self, values: Sequence[Tensor]) -> Tensor:
-        whole = torch.cat([values[index] for index in self._critic.values()], dim=1).float()
-        return whole.clamp_(self._critic_low, self.critic_bounds)
+    def _critic_observation(self, values: Sequence[Tensor], into: Tensor | None = None) -> Tensor:
+        whole = torch.cat([values[index].float() for index in self._critic.values()], dim=1, out=into)
+        return whole.clamp_(self._critic_low, self.critic_bounds).nan_to_num_(0.0)
 
     def _add_terms(self, group: str, configs: Mapping[str, CriticTermConfig]) -> dict[str, int]:
         """Each enabled term's place in `terms`."""

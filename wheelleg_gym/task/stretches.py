@@ -1,13 +1,14 @@
 """Running the plain PyTorch stretches of a step: eagerly, replayed or compiled."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from types import FunctionType
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from wheelleg_gym.compilation import Backend, Compiled
 from wheelleg_gym.task.batch import Batch
 from wheelleg_gym.task.replay import Recording
 from wheelleg_gym.task.signals import Signals, Sources
@@ -52,7 +53,7 @@ class Stretch:
                     recorded.copy_(given)
                 self._recording.replay()
 
-    def compile(self, sources: Sources, options: Mapping[str, Any]) -> None:
+    def compile(self, sources: Sources, backend: Backend) -> None:
         """Compile as one graph, unless a term cannot be traced."""
         untraceable = [term for term in self._custom if not _traces(term, sources)]
         for term in untraceable:
@@ -60,7 +61,7 @@ class Stretch:
             message = f"{term.setting} cannot be compiled, so steps are slower: {cause}"
             warnings.warn(message, SlowTermWarning, stacklevel=1)
         if not untraceable:
-            self._compiled = partial(_compile_copy(self._method.__func__, **options), self._method.__self__)
+            self._compiled = Compiled(self._method, backend)
 
     def _record(self, inputs: Sequence[Tensor]) -> None:
         self._recorded_inputs = [given.clone() for given in inputs]
@@ -74,10 +75,13 @@ class Stretch:
 
 
 def _traces(term: Term, sources: Sources) -> bool:
+    """By `torch.compile`'s stricter tracer, which also notices calls that a trace of PyTorch's operators would miss."""
     if term.capture_obstacle:
         return False
+    # Compilations are counted per code object and refused past a few, so each term gets a copy of its own.
+    call = FunctionType(_call.__code__.replace(), globals())
     try:
-        _compile_copy(_call, backend="eager")(term, sources)
+        torch.compile(call, fullgraph=True, dynamic=False, backend="eager")(term, sources)
     except Exception:  # the function has already run eagerly, so what failed is the tracer
         return False
     return True
@@ -85,9 +89,3 @@ def _traces(term: Term, sources: Sources) -> bool:
 
 def _call(term: Term, sources: Sources) -> Tensor:
     return term(Signals(sources))
-
-
-def _compile_copy(function: Any, **options: Any) -> Callable[..., Any]:
-    """Compilations are counted per code object and refused past a few, so each task compiles a copy of its own."""
-    copy = type(function)(function.__code__.replace(), function.__globals__, function.__name__)
-    return torch.compile(copy, fullgraph=True, dynamic=False, **options)

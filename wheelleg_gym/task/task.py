@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from wheelleg_gym.acceleration import SideStream
+from wheelleg_gym.compilation import Backend, inductor
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.sim.protocol import Simulator
 from wheelleg_gym.task import arguments
@@ -76,7 +78,8 @@ class Task:
         self.command = self.commands.value
 
         scan = config.observations.height_scan
-        self._scanner = HeightScanner(scene, sim.state, np.array(GROUND_PATCH + scan.offsets_xy))
+        points = GROUND_PATCH + scan.offsets_xy if config.scans_heights else GROUND_PATCH
+        self._scanner = HeightScanner(scene, sim.state, np.array(points))
         self._clearance = SpawnClearance(scene)
         self._is_plane = scene.terrain.is_plane
         self.sources = sources = Sources(
@@ -114,6 +117,7 @@ class Task:
 
         self._nobody = ~batch.everyone
         self._was_reset = False
+        self._drawing = SideStream(self.device)
         terms = [*self.terminations.terms, *self.rewards.terms, *self.observer.terms]
         self._run_targets = Stretch(self._targets, [], batch)
         self._run_outcome = Stretch(self._outcome, terms, batch)
@@ -125,10 +129,13 @@ class Task:
 
     def step(self, actions: Tensor) -> StepOutput:
         """One control step. `_targets`, `_outcome` and `_observations` are plain PyTorch, and can be compiled."""
-        self.apply_actions(actions)
+        self._set_targets(actions)
+        with self._drawing.fork():
+            self.observer.draw_noise()
+            self.batch.roll()
         self.sim.step()
         self._scan()
-        self.batch.roll()
+        self._drawing.join()
         self._run_outcome()
         self._move_robots()
         self._run_observations()
@@ -205,6 +212,12 @@ class Task:
         if self.pushes.enabled and self.batch.any(self.pushes.due):
             self.sim.push(self.pushes.due, self.pushes.velocity_change_w)
 
+    def _set_targets(self, actions: Tensor) -> None:
+        if not self._was_reset:
+            raise InputError("the task has not been reset; call reset() before step()")
+        self._run_targets(arguments.actions(actions, self.actions.latest))
+        self.sim.set_targets(self.actions.position_target, self.actions.velocity_target)
+
     def _targets(self, actions: Tensor) -> None:
         self.observer.remember(self.output.policy_obs)
         self.actions.accept(actions)
@@ -220,10 +233,7 @@ class Task:
     # apply_actions, physics, evaluate_step, observe (for final observations), restart, observe.
 
     def apply_actions(self, actions: Tensor) -> None:
-        if not self._was_reset:
-            raise InputError("the task has not been reset; call reset() before step()")
-        self._run_targets(arguments.actions(actions, self.actions.latest))
-        self.sim.set_targets(self.actions.position_target, self.actions.velocity_target)
+        self._set_targets(actions)
         self.observer.draw_noise()
 
     @torch.no_grad()
@@ -293,11 +303,11 @@ class Task:
         """Add (3,) or (N, 3) to the robots' velocities."""
         self.sim.push(arguments.mask(mask, self.batch), arguments.numbers(velocity_w, "velocity_w", self.batch, 3))
 
-    def compile(self, **options: Any) -> None:
-        """Run the PyTorch parts of `step` through `torch.compile`, which takes the options."""
+    def compile(self, backend: Backend = inductor) -> None:
+        """Fuse the PyTorch parts of `step` into a few kernels."""
         self.batch.fixed_shapes = True
         for stretch in (self._run_targets, self._run_outcome, self._run_observations):
-            stretch.compile(self.sources, options)
+            stretch.compile(self.sources, backend)
 
     def describe_policy_observation(self) -> dict[str, Any]:
         return self.observer.describe_policy()
