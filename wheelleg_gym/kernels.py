@@ -13,13 +13,14 @@ import warp as wp
 
 wp.config.log_level = max(wp.config.log_level, wp.LOG_WARNING)
 
-# A robot is one long serial job, so small blocks spread a batch over more multiprocessors.
-CUDA_BLOCK = 32
 # Lets the compiler fuse and reorder arithmetic. Fast maths would also let it assume that nothing is NaN.
 FAST_CPU_OPTIONS = {
     "enable_backward": False,
     "optimization_level": 3,
-    "cpu_compiler_flags": "-march=native -ffp-contract=fast -mreassociate -freciprocal-math -fno-signed-zeros",
+    "cpu_compiler_flags": (
+        "-march=native -ffp-contract=fast -mreassociate -freciprocal-math -fno-signed-zeros"
+        " -vectorize-loops -vectorize-slp"
+    ),
 }
 SMALLEST_CPU_SLICE = 16  # robots; fewer do not pay for waking a thread
 SLICES_PER_THREAD = 4  # so that a thread that is held up does not hold up the rest
@@ -71,7 +72,7 @@ def _current_stream(device: torch.device) -> wp.Stream | None:
 
 def launch(kernel: wp.Kernel, dim: int | tuple[int, ...], arguments: Sequence[Any], device: torch.device) -> None:
     """Run a light kernel whose arguments change from call to call."""
-    wp.launch(kernel, dim, arguments, device=str(device), stream=_current_stream(device), block_dim=CUDA_BLOCK)
+    wp.launch(kernel, dim, arguments, device=str(device), stream=_current_stream(device))
 
 
 class BatchLaunch:
@@ -88,6 +89,7 @@ class BatchLaunch:
         num_envs: int,
         device: torch.device,
         grid: Callable[[int], int | tuple[int, ...]] = int,
+        block: int = 256,
     ) -> None:
         self._device = device
         self._arguments = arguments  # a recorded launch holds only pointers
@@ -100,7 +102,7 @@ class BatchLaunch:
                 grid(end - first),
                 [first, *arguments],
                 device=str(device),
-                block_dim=CUDA_BLOCK,
+                block_dim=block,
                 record_cmd=True,
             )
             for first, end in pairwise(num_envs * index // slices for index in range(slices + 1))

@@ -1,5 +1,6 @@
 """A terrain on a device, and the ground's height under a point."""
 
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -8,20 +9,21 @@ import warp as wp
 
 from wheelleg_gym.kernels import as_warp, fill_struct, launch
 from wheelleg_gym.terrain.model import Blocks, HeightField, Terrain
+from wheelleg_gym.terrain.patches import patch_cells, patch_table
 
 wp.set_module_options({"enable_backward": False})
 
 NO_BLOCK = -1.0e9
-PATCH_CELLS = 4  # at most, along a patch's side
+STRIP_CELLS = 8  # that a CPU's vector registers take at once
+RING_CELLS = 12  # of level ground round the field: whole patches, and room for a strip
+Strip = wp.types.vector(STRIP_CELLS + 1, float)
 FINEST_BIN = 0.01  # m
 
 
 @wp.struct
 class Field:
     heights: wp.array2d[float]
-    patches: wp.array2d[wp.vec2]  # least and greatest height of a square of cells and of the nodes round it
-    slabs: wp.array2d[wp.vec4]  # that hold each patch: middle height, half rise along x and y, half thickness
-    patch_cells: int
+    strips: wp.array2d[Strip]  # a view of the heights from each node on along y
     corner: wp.vec2
     spacing: float
     nodes_per_metre: float
@@ -38,10 +40,22 @@ class BlockGrid:
 
 
 @wp.struct
+class Patch:
+    """A square of the field's cells, held in a tilted slab."""
+
+    ceiling: float  # blocks included
+    unevenness: float  # the range of its heights and of the nodes round it
+    middle: float  # the slab's height
+    half_rise: wp.vec2  # along x and y
+    half_thickness: float
+
+
+@wp.struct
 class Ground:
     field: Field
     blocks: BlockGrid
-    ceilings: wp.array2d[float]  # the greatest height in each of the field's patches, blocks included
+    patches: wp.array2d[Patch]
+    patch_cells: int  # along a side
 
 
 @wp.func
@@ -66,13 +80,16 @@ def block_top(blocks: BlockGrid, cell: wp.vec2i) -> float:
 
 
 @wp.func
+def _clamped(place: float, nodes: int) -> float:
+    """NaN comes out as 0."""
+    return wp.clamp(place, 0.0, float(nodes) - 1.5)
+
+
+@wp.func
 def field_place(field: Field, point: wp.vec2) -> wp.vec2:
-    """A point in units of nodes. One off the field is brought to its edge, where the height is 0 too."""
+    """A point in units of nodes. One off the field is brought to its edge, where the ground is level at 0 too."""
     place = (point - field.corner) * field.nodes_per_metre
-    return wp.vec2(
-        wp.clamp(place[0], 0.0, float(field.heights.shape[0]) - 1.5),
-        wp.clamp(place[1], 0.0, float(field.heights.shape[1]) - 1.5),
-    )
+    return wp.vec2(_clamped(place[0], field.heights.shape[0]), _clamped(place[1], field.heights.shape[1]))
 
 
 @wp.func
@@ -104,45 +121,37 @@ def is_in_range(value: float) -> bool:
 
 
 @wp.func
-def ground_height(ground: wp.ref[Ground], point: wp.vec2) -> float:
-    if not is_in_range(wp.abs(point[0]) + wp.abs(point[1])):
-        return 0.0
-    if ground.blocks.present:
-        cell = block_cell(ground.blocks, point)
-        top = ground.blocks.tops[cell[0], cell[1]]
+def field_height(field: Field, point: wp.vec2) -> float:
+    return field_surface(field, field_place(field, point))[2]
+
+
+@wp.func
+def cover_with_blocks(blocks: BlockGrid, point: wp.vec2, height: float) -> float:
+    """The top of the block at a point or, where there is none, the field's height."""
+    if blocks.present and is_in_range(wp.abs(point[0]) + wp.abs(point[1])):
+        cell = block_cell(blocks, point)
+        top = blocks.tops[cell[0], cell[1]]
         if top != NO_BLOCK:
             return top
-    return field_surface(ground.field, field_place(ground.field, point))[2]
+    return height
 
 
-def _slabs(heights: np.ndarray, cells: int) -> np.ndarray:
-    """For each patch, the plane through its corners' mean and slope, thickened until it holds every node."""
-    counts = [(size - 1) // cells for size in heights.shape]
-    nodes = {(i, j): heights[i::cells, j::cells][: counts[0], : counts[1]] for i, j in np.ndindex(cells + 1, cells + 1)}
-    near, east, north, far = nodes[0, 0], nodes[cells, 0], nodes[0, cells], nodes[cells, cells]
-    half_x, half_y = (east + far - near - north) / 4, (north + far - near - east) / 4
-    low, high = np.full_like(near, np.inf), np.full_like(near, -np.inf)
-    for (i, j), height in nodes.items():
-        level = height - (2 * i / cells - 1) * half_x - (2 * j / cells - 1) * half_y
-        low, high = np.minimum(low, level), np.maximum(high, level)
-    return np.stack([(high + low) / 2, half_x, half_y, (high - low) / 2], axis=-1)
+@wp.func
+def ground_height(ground: wp.ref[Ground], point: wp.vec2) -> float:
+    return cover_with_blocks(ground.blocks, point, field_height(ground.field, point))
+
+
+def _with_ring(field: HeightField) -> HeightField:
+    x, y = (coordinate - RING_CELLS * field.spacing for coordinate in field.corner)
+    return replace(field, heights=np.pad(field.heights, RING_CELLS), corner=(x, y))
 
 
 def _upload_field(field: HeightField, device: torch.device) -> Field:
-    # Patches must not straddle tiles, or the unused field under blocks could be taken for ground.
-    patch_cells = max(size for size in range(1, PATCH_CELLS + 1) if field.cells_per_tile % size == 0)
-    low = high = np.pad(field.heights, 1)
-    for _ in range(2):
-        count = (len(low) - 3) // patch_cells
-        windows = [slice(start, start + count * patch_cells, patch_cells) for start in range(patch_cells + 3)]
-        low = np.minimum.reduce([low[window] for window in windows]).T
-        high = np.maximum.reduce([high[window] for window in windows]).T
+    heights = torch.as_tensor(field.heights, dtype=torch.float32, device=device).contiguous()
     return fill_struct(
         Field,
-        heights=torch.as_tensor(field.heights, dtype=torch.float32, device=device),
-        patches=torch.as_tensor(np.stack([low, high], axis=-1), dtype=torch.float32, device=device).contiguous(),
-        slabs=torch.as_tensor(_slabs(field.heights, patch_cells), dtype=torch.float32, device=device),
-        patch_cells=patch_cells,
+        heights=heights,
+        strips=heights.unfold(1, STRIP_CELLS + 1, 1),
         corner=wp.vec2(*field.corner),
         spacing=field.spacing,
         nodes_per_metre=1.0 / field.spacing,
@@ -170,21 +179,16 @@ def _upload_blocks(blocks: Blocks, device: torch.device) -> BlockGrid:
     )
 
 
-def _ceilings(terrain: Terrain, field: Field) -> torch.Tensor:
-    highest = wp.to_torch(field.patches)[..., 1].contiguous()
-    if terrain.blocks is None:
-        return highest
-    tops = terrain.blocks.tops
-    side = field.patch_cells * terrain.field.spacing
-    axes = zip(terrain.field.corner, (terrain.blocks.x_edges, terrain.blocks.y_edges), highest.shape, strict=True)
-    for corner, edges, count in axes:
-        starts = corner + side * np.arange(count)
-        first = np.searchsorted(edges[1:-1], starts - 1e-3)
-        ends = np.searchsorted(edges[1:-1], starts + side + 1e-3) + 1
-        tops = np.stack([np.fmax.reduce(tops[start:end]) for start, end in zip(first, ends, strict=True)], axis=1)
-    # The field's unused 0 under a pit is not its ceiling.
-    block_tops = torch.as_tensor(tops, dtype=torch.float32, device=highest.device)
-    return torch.where(block_tops < 0.0, block_tops, torch.fmax(highest, block_tops))
+def _upload(terrain: Terrain, device: torch.device) -> Ground:
+    field = _with_ring(terrain.field)
+    patches = np.ascontiguousarray(patch_table(field, terrain.blocks)).view(Patch.numpy_dtype())[..., 0]
+    return fill_struct(
+        Ground,
+        field=_upload_field(field, device),
+        blocks=BlockGrid() if terrain.blocks is None else _upload_blocks(terrain.blocks, device),
+        patches=wp.array(patches, dtype=Patch, device=str(device)),
+        patch_cells=patch_cells(field),
+    )
 
 
 _uploaded: WeakKeyDictionary[Terrain, dict[torch.device, Ground]] = WeakKeyDictionary()
@@ -194,9 +198,7 @@ def ground_on(terrain: Terrain, device: torch.device) -> Ground:
     """The terrain as kernels read it, shared by all that use it on this device."""
     grounds = _uploaded.setdefault(terrain, {})
     if device not in grounds:
-        blocks = BlockGrid() if terrain.blocks is None else _upload_blocks(terrain.blocks, device)
-        field = _upload_field(terrain.field, device)
-        grounds[device] = fill_struct(Ground, field=field, blocks=blocks, ceilings=_ceilings(terrain, field))
+        grounds[device] = _upload(terrain, device)
     return grounds[device]
 
 

@@ -9,16 +9,17 @@ from wheelleg_gym.kernels import FAST_CPU_OPTIONS, BatchLaunch, as_warp, launch
 from wheelleg_gym.robot.geometry import surface_points
 from wheelleg_gym.robot.model import Robot
 from wheelleg_gym.sim.protocol import RobotState, Scene
-from wheelleg_gym.terrain.ground import Ground, ground_height, ground_on
+from wheelleg_gym.terrain.ground import STRIP_CELLS, Ground, cover_with_blocks, field_height, ground_height, ground_on
 
 wp.set_module_options(FAST_CPU_OPTIONS)
 
 SPAWN_CLEARANCE = 0.01  # m
+Points = wp.types.vector(STRIP_CELLS, float)  # one coordinate of as many as a CPU takes at once
 
 
-def _lanes(device: torch.device) -> int:
+def _lanes(device: torch.device, wanted: int) -> int:
     """Threads that share one robot's points."""
-    return 32 if device.type == "cuda" else 1
+    return wanted if device.type == "cuda" else 1
 
 
 @wp.kernel(enable_backward=False)
@@ -26,7 +27,7 @@ def _scan(
     first: int,
     lanes: int,
     ground: Ground,
-    offsets: wp.array[wp.vec2],
+    offsets: wp.array2d[Points],
     mask: wp.array[wp.bool],
     root_pos_w: wp.array[wp.vec3],
     root_quat_w: wp.array[wp.quat],
@@ -38,11 +39,18 @@ def _scan(
         return
     forward = wp.quat_rotate(root_quat_w[robot], wp.vec3(1.0, 0.0, 0.0))
     heading = wp.normalize(wp.vec2(forward[0], forward[1]))
-    left = wp.vec2(-heading[1], heading[0])
-    centre = wp.vec2(root_pos_w[robot][0], root_pos_w[robot][1])
-    for point in range(lane, offsets.shape[0], lanes):
-        offset = offsets[point]
-        heights_out[robot, point] = ground_height(ground, centre + offset[0] * heading + offset[1] * left)
+    centre = root_pos_w[robot]
+    for group in range(lane, offsets.shape[0], lanes):
+        x = Points(centre[0]) + heading[0] * offsets[group, 0] - heading[1] * offsets[group, 1]
+        y = Points(centre[1]) + heading[1] * offsets[group, 0] + heading[0] * offsets[group, 1]
+        heights, point = Points(), int(0)  # noqa: RUF046, UP018 (a variable, not a constant)
+        while point < STRIP_CELLS:
+            heights[point] = field_height(ground.field, wp.vec2(x[point], y[point]))
+            point += 1
+        for slot in range(STRIP_CELLS):
+            column = slot * offsets.shape[0] + group  # so that a GPU's neighbouring threads have neighbouring points
+            if column < heights_out.shape[1]:
+                heights_out[robot, column] = cover_with_blocks(ground.blocks, wp.vec2(x[slot], y[slot]), heights[slot])
 
 
 class HeightScanner:
@@ -50,24 +58,22 @@ class HeightScanner:
 
     def __init__(self, scene: Scene, state: RobotState, offsets_xy: np.ndarray) -> None:
         self.heights = torch.zeros(scene.num_envs, len(offsets_xy), device=scene.device)
-        self._mask = torch.ones(scene.num_envs, dtype=torch.bool, device=scene.device)
-        offsets = torch.tensor(offsets_xy, dtype=torch.float32, device=scene.device).contiguous()
-        lanes = _lanes(scene.device)
-
-        def bind(mask: Tensor) -> BatchLaunch:
-            inputs = [lanes, ground_on(scene.terrain, scene.device), as_warp(offsets, wp.vec2), as_warp(mask)]
-            pose = [as_warp(state.root_pos_w, wp.vec3), as_warp(state.root_quat_w, wp.quat)]
-            arguments = [*inputs, *pose, as_warp(self.heights)]
-            return BatchLaunch(_scan, arguments, scene.num_envs, scene.device, lambda robots: (robots, lanes))
-
-        self._scan_all, self._scan_masked = bind(self._mask.clone()), bind(self._mask)
+        self._device = device = scene.device
+        padded = np.pad(offsets_xy, ((0, -len(offsets_xy) % STRIP_CELLS), (0, 0)))
+        groups = padded.reshape(STRIP_CELLS, -1, 2).transpose(1, 2, 0)
+        offsets = torch.tensor(groups, dtype=torch.float32, device=device).contiguous()
+        self._lanes = lanes = _lanes(device, len(groups))
+        self._inputs = [lanes, ground_on(scene.terrain, device), as_warp(offsets, Points)]
+        self._robots = [as_warp(state.root_pos_w, wp.vec3), as_warp(state.root_quat_w, wp.quat), as_warp(self.heights)]
+        everyone = as_warp(torch.ones(scene.num_envs, dtype=torch.bool, device=device))
+        arguments = [*self._inputs, everyone, *self._robots]
+        self._scan_all = BatchLaunch(_scan, arguments, scene.num_envs, device, lambda robots: (robots, lanes))
 
     def update(self, mask: Tensor | None = None) -> None:
         if mask is None:
             self._scan_all()
         else:
-            self._mask.copy_(mask)
-            self._scan_masked()
+            launch(_scan, (len(mask), self._lanes), [0, *self._inputs, as_warp(mask), *self._robots], self._device)
 
 
 @wp.kernel(enable_backward=False)
@@ -89,7 +95,8 @@ def _lift(
         offset = wp.quat_rotate(root_quat_w[robot], underside_b[point])
         floor = ground_height(ground, wp.vec2(root[0] + offset[0], root[1] + offset[1]))
         height = wp.max(height, floor + SPAWN_CLEARANCE - offset[2])
-    wp.atomic_max(root_height_out, robot, height)
+    if height > root[2]:
+        wp.atomic_max(root_height_out, robot, height)
 
 
 def _underside(robot: Robot) -> np.ndarray:
@@ -116,7 +123,7 @@ class SpawnClearance:
 
     def lift(self, mask: Tensor, root_pos_w: Tensor, root_quat_w: Tensor) -> None:
         """Raise the masked robots' `root_pos_w` in place, as far as their default pose needs."""
-        lanes = _lanes(self._device)
+        lanes = _lanes(self._device, 128)
         pose = [as_warp(root_quat_w.contiguous(), wp.quat), as_warp(root_pos_w.contiguous(), wp.vec3)]
         arguments = [lanes, self._ground, self._underside_b, as_warp(mask), *pose, as_warp(root_pos_w[:, 2])]
         launch(_lift, (len(mask), lanes), arguments, self._device)

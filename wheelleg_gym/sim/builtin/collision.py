@@ -4,15 +4,16 @@ import warp as wp
 
 from wheelleg_gym.sim.builtin.data import BOX, CONTACTS_PER_SHAPE, CYLINDER, Collider, Contact, Model, Robots
 from wheelleg_gym.sim.builtin.hills import collide_hills
-from wheelleg_gym.sim.builtin.kinematics import point_velocity
-from wheelleg_gym.sim.builtin.manifold import SLACK, Manifold, add_contact
-from wheelleg_gym.sim.builtin.shapes import PlacedShape, extent, tip, tip_count
+from wheelleg_gym.sim.builtin.kinematics import own_axes, point_velocity
+from wheelleg_gym.sim.builtin.manifold import SLACK, Manifold, add_contact, keep
+from wheelleg_gym.sim.builtin.reach import Reach, ground_in_reach, join
+from wheelleg_gym.sim.builtin.shapes import PlacedShape, half_box, tip, tip_count
 from wheelleg_gym.sim.builtin.steps import UP, collide_risers, collide_top
+from wheelleg_gym.sim.builtin.team import Team, wait_for_team
 from wheelleg_gym.terrain.ground import (
     NO_BLOCK,
     Ground,
     block_cell,
-    field_cells,
     field_place,
     field_surface,
     is_in_range,
@@ -20,7 +21,15 @@ from wheelleg_gym.terrain.ground import (
 
 WIDEST_MARGIN = 0.1  # m
 BURIED = 0.01  # m
-ManifoldMemory = wp.types.matrix((CONTACTS_PER_SHAPE, 7), float)
+
+
+@wp.struct
+class Found:
+    """What one lane has found, where its team can see it."""
+
+    slots: wp.types.matrix((CONTACTS_PER_SHAPE, 7), float)
+    count: int
+    reach: Reach
 
 
 @wp.func
@@ -31,7 +40,7 @@ def _place(
     shape = PlacedShape()
     shape.kind = collider.kind
     shape.half_size = collider.half_size
-    shape.axes = wp.transpose(wp.quat_to_matrix(wp.transform_get_rotation(pose)))
+    shape.axes = own_axes(wp.transform_get_rotation(pose))
     shape.centre = centre
     shape.centre_w = root_pos_w + centre
     shape.lin_vel = point_velocity(twist, centre)
@@ -41,8 +50,7 @@ def _place(
     tumble = wp.where(shape.kind == CYLINDER, wp.cross(shape.ang_vel, shape.axes[2]), shape.ang_vel)
     swing = SLACK + dt * wp.sqrt(wp.length_sq(tumble) * wp.length_sq(shape.half_size))
     shape.margin = wp.min(swing + dt * wp.length(shape.lin_vel), WIDEST_MARGIN)
-    half_box = wp.vec3(extent(shape, wp.vec3(1.0, 0.0, 0.0)), extent(shape, wp.vec3(0.0, 1.0, 0.0)), extent(shape, UP))
-    shape.reach = half_box + wp.vec3(shape.margin)
+    shape.reach = half_box(shape) + wp.vec3(shape.margin)
     half_diagonal = wp.length(wp.vec2(shape.half_size[0], shape.half_size[1]))
     shape.bound_radius = wp.where(shape.kind == BOX, half_diagonal, shape.half_size[0]) + swing
     shape.bound_length = shape.half_size[2] + swing
@@ -50,20 +58,11 @@ def _place(
 
 
 @wp.func
-def _highest_ground(ground: Ground, shape: PlacedShape) -> float:
-    """No ground within the shape's reach is higher than this."""
-    first, last = field_cells(ground.field, shape.centre_w, shape.reach)
-    first, last = first / ground.field.patch_cells, last / ground.field.patch_cells
-    highest = float(NO_BLOCK)
-    for i in range(first[0], last[0] + 1):
-        for j in range(first[1], last[1] + 1):
-            highest = wp.max(highest, ground.ceilings[i, j])
-    return highest
-
-
-@wp.func
 def _collide_floor(manifold: wp.ref[Manifold], shape: PlacedShape, ground: Ground, point: wp.vec3) -> None:
-    """One of the shape's lowest points against level ground. On hills it only digs out a shape that is buried."""
+    """One of the shape's lowest points against the ground below it.
+
+    On hills a round shape's tips depend on the triangle, so there this only digs out one that is buried.
+    """
     point_w = shape.centre_w + point
     xy = wp.vec2(point_w[0], point_w[1])
     if ground.blocks.present:
@@ -72,47 +71,69 @@ def _collide_floor(manifold: wp.ref[Manifold], shape: PlacedShape, ground: Groun
             collide_top(manifold, shape, ground.blocks, cell, point)
             return
     place = field_place(ground.field, xy)
-    bounds = ground.field.patches[int(place[0]) // ground.field.patch_cells, int(place[1]) // ground.field.patch_cells]
-    if wp.length_sq(place - (xy - ground.field.corner) * ground.field.nodes_per_metre) > 0.01:
-        bounds = wp.vec2()  # off the field
-    if bounds[0] == bounds[1]:
-        add_contact(manifold, shape, point, UP, point_w[2] - bounds[0])
-    elif manifold.count == 0 and point_w[2] < bounds[1]:
+    patch = ground.patches[int(place[0]) // ground.patch_cells, int(place[1]) // ground.patch_cells]
+    if patch.unevenness == 0.0:
+        add_contact(manifold, shape, point, UP, point_w[2] - patch.middle)
+    elif shape.kind == BOX or manifold.count == 0:
         surface = field_surface(ground.field, place)
         normal = wp.normalize(wp.vec3(-surface[0], -surface[1], ground.field.spacing))
         gap = (point_w[2] - surface[2]) * normal[2]
-        if gap < -BURIED:
+        if shape.kind == BOX or gap < -BURIED:
             add_contact(manifold, shape, point, normal, gap)
 
 
 @wp.func
-def _find_contacts(shape: PlacedShape, ground: wp.ref[Ground], ceiling: float, contacts_out: wp.array[Contact]) -> int:
-    memory = ManifoldMemory()
-    manifold = Manifold(0, wp.array(ptr=wp.address_of(memory), shape=(CONTACTS_PER_SHAPE,), dtype=Contact))
-    collide_hills(manifold, shape, ground.field)
-    for index in range(tip_count(shape, UP)):
-        point = tip(shape, UP, index)
-        if point[2] < ceiling:
-            _collide_floor(manifold, shape, ground, point)
-    if ground.blocks.present:
-        collide_risers(manifold, shape, ground.blocks)
-    for slot in range(manifold.count):
-        contacts_out[slot] = memory[slot]
-    return manifold.count
+def _search(manifold: wp.ref[Manifold], shape: PlacedShape, ground: wp.ref[Ground], reach: Reach, team: Team) -> None:
+    collide_hills(manifold, shape, ground.field, reach, team)
+    if reach.has_level or shape.kind == BOX or manifold.count == 0:
+        for index in range(team.lane, tip_count(shape, UP), team.lanes):
+            point = tip(shape, UP, index)
+            if shape.centre_w[2] + point[2] < reach.ceiling + shape.margin:
+                _collide_floor(manifold, shape, ground, point)
+    if reach.has_level and ground.blocks.present:
+        collide_risers(manifold, shape, ground.blocks, team)
 
 
 @wp.func
-def collide(model: wp.ref[Model], ground: wp.ref[Ground], robots: wp.ref[Robots], robot: int, index: int) -> None:
-    """Find the contacts of collider `index` for the coming substep."""
-    collider = model.colliders[index]
+def _slots(found: wp.ref[Found]) -> wp.array[Contact]:
+    return wp.array(ptr=wp.address_of(found.slots), shape=(CONTACTS_PER_SHAPE,), dtype=Contact)
+
+
+@wp.func
+def collide(
+    model: wp.ref[Model],
+    ground: wp.ref[Ground],
+    robots: wp.ref[Robots],
+    robot: int,
+    index: int,
+    team: Team,
+    found: wp.array[Found],
+) -> None:
+    """Find the contacts of collider `index` for the coming substep. Each lane has one of `found` for its own."""
+    collider, lane, old_count = model.colliders[index], int(team.lane), int(robots.contact_count[robot, index])
     pose = robots.pose[robot, collider.link] * collider.pose
     shape = _place(collider, pose, robots.twist[robot, collider.link], robots.root_pos_w[robot], model.dt)
-
-    count = int(0)
+    reach = Reach(NO_BLOCK, 0, wp.vec2i(), wp.vec2i())
     if is_in_range(wp.length_sq(shape.centre_w) * 1.0e-6 + wp.length_sq(shape.reach)):
-        ceiling = _highest_ground(ground, shape) - shape.centre_w[2] + shape.margin
-        if shape.margin - shape.reach[2] < ceiling:
-            count = _find_contacts(shape, ground, ceiling, robots.contacts[robot, index])
-    for slot in range(count, robots.contact_count[robot, index]):
+        reach = ground_in_reach(shape, ground, team)
+    found[lane].reach = reach
+    wait_for_team()
+    for other in range(1, team.lanes):
+        reach = join(reach, found[lane ^ other].reach)
+
+    slots = _slots(found[lane])
+    manifold = Manifold(0, slots)
+    if reach.ceiling > NO_BLOCK:
+        _search(manifold, shape, ground, reach, team)
+    found[lane].count = manifold.count
+    wait_for_team()
+    if lane > 0:
+        return
+    for other in range(1, team.lanes):
+        for slot in range(found[other].count):
+            keep(manifold, _slots(found[other])[slot])
+    for slot in range(manifold.count):
+        robots.contacts[robot, index, slot] = slots[slot]
+    for slot in range(manifold.count, old_count):
         robots.contact_impulse[robot, index, slot] = wp.vec3()
-    robots.contact_count[robot, index] = count
+    robots.contact_count[robot, index] = manifold.count

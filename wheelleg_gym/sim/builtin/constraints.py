@@ -3,6 +3,7 @@
 import warp as wp
 
 from wheelleg_gym.sim.builtin.data import Joint
+from wheelleg_gym.sim.builtin.shapes import unit
 
 RECOVERY_RATE = 0.2  # share of a penetration that one substep removes
 FASTEST_RECOVERY = 1.0  # m/s, or rad/s at a joint limit
@@ -27,9 +28,8 @@ def greatest_approach(gap: float, dt: float) -> float:
 @wp.func
 def contact_axes(normal: wp.vec3) -> wp.mat33:
     """Rows: the normal and two tangents."""
-    tangent = wp.normalize(
-        wp.cross(normal, wp.where(wp.abs(normal[0]) < 0.7, wp.vec3(1.0, 0.0, 0.0), wp.vec3(0.0, 1.0, 0.0)))
-    )
+    square_to_x, square_to_y = wp.vec3(0.0, normal[2], -normal[1]), wp.vec3(-normal[2], 0.0, normal[0])
+    tangent = unit(wp.where(wp.abs(normal[0]) < 0.7, square_to_x, square_to_y))
     return wp.matrix_from_rows(normal, tangent, wp.cross(normal, tangent))
 
 
@@ -40,21 +40,45 @@ def contact_friction(static: float, sliding: float, velocity: wp.vec3) -> wp.vec
     return wp.vec2(static, wp.where(is_resting, static, sliding))
 
 
+@wp.struct
+class ContactMass:
+    """Impulse per velocity in contact axes, worked out once for all sweeps."""
+
+    give: wp.vec3  # velocity per impulse
+    normal: float
+    slip_per_normal: wp.vec2
+    tangential: wp.mat22
+    lightest: float  # of the two tangents
+
+
+@wp.func
+def contact_mass(response: wp.mat33) -> ContactMass:
+    """`response` is velocity per impulse. Only its lower triangle is read."""
+    first, second, mixed = response[1, 1], response[2, 2], response[2, 1]
+    return ContactMass(
+        COMPLIANCE * wp.get_diag(response),
+        1.0 / response[0, 0],
+        wp.vec2(response[1, 0], response[2, 0]),
+        wp.mat22(second, -mixed, -mixed, first) * (1.0 / (first * second - mixed * mixed)),
+        1.0 / wp.max(first, second),
+    )
+
+
 @wp.func
 def contact_impulse(
-    impulse: wp.vec3, rigid_velocity: wp.vec3, response: wp.mat33, friction: wp.vec2, side_grip: float
+    impulse: wp.vec3, rigid_velocity: wp.vec3, mass: ContactMass, friction: wp.vec2, side_grip: float
 ) -> wp.vec3:
-    """Coulomb's law in contact axes. `response` is velocity per impulse; `friction` is (static, sliding)."""
-    velocity = rigid_velocity + COMPLIANCE * wp.cw_mul(wp.get_diag(response), impulse)
-    normal = wp.max(impulse[0] - velocity[0] / response[0, 0], 0.0)
-    slip = wp.vec2(velocity[1], velocity[2]) + (normal - impulse[0]) * wp.vec2(response[1, 0], response[2, 0])
+    """Coulomb's law in contact axes. `friction` is (static, sliding)."""
+    velocity = rigid_velocity + wp.cw_mul(mass.give, impulse)
+    normal = wp.max(impulse[0] - velocity[0] * mass.normal, 0.0)
+    slip = wp.vec2(velocity[1], velocity[2]) + (normal - impulse[0]) * mass.slip_per_normal
     previous = wp.vec2(impulse[1], impulse[2])
-    tangential = previous - wp.inverse(wp.mat22(response[1, 1], response[1, 2], response[2, 1], response[2, 2])) * slip
+    tangential = previous - mass.tangential * slip
     if wp.length_sq(tangential) > friction[0] * friction[0] * normal * normal:
         # One step size for both directions leaves sliding friction exactly against the slip. Scaling down the impulse
         # that would stick, as PhysX does, turns it towards the heavy direction: across a spinning wheel.
-        tangential = wp.lerp(previous - slip / wp.max(response[1, 1], response[2, 2]), tangential, side_grip)
-        tangential *= wp.min(1.0, friction[1] * normal / wp.max(wp.length(tangential), 1.0e-12))
+        tangential = wp.lerp(previous - slip * mass.lightest, tangential, side_grip)
+        tangential *= wp.min(1.0, friction[1] * normal / wp.sqrt(wp.length_sq(tangential) + 1.0e-24))
     return wp.vec3(normal, tangential[0], tangential[1])
 
 

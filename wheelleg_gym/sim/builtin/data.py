@@ -4,19 +4,11 @@ Spatial vectors are (angular, linear), in world axes about the base's origin. So
 links, and nothing loses precision far from the map's centre.
 """
 
-import ctypes
-from typing import Any
-
 import warp as wp
 
 SPHERE, CYLINDER, BOX = 0, 1, 2
 SHAPE_KINDS = {"sphere": SPHERE, "cylinder": CYLINDER, "box": BOX}
 CONTACTS_PER_SHAPE = 4
-
-
-def memory_for(count: int, struct: Any) -> Any:
-    """A vector type to lay a thread's own array of structs over. Warp 1.17's `zeros` writes its array three times."""
-    return wp.types.vector(count * ctypes.sizeof(struct.ctype) // 4, float)
 
 
 @wp.struct
@@ -46,7 +38,8 @@ class Model:
     """The same for every robot."""
 
     joints: wp.array[Joint]
-    traversal: wp.array[int]  # joints, parents first
+    limb_links: wp.array[int]  # the base, then each limb's links, parents first; a limb hangs from the base
+    limb_starts: wp.array[int]  # places in that list, with the base as limb 0, and its end
     colliders: wp.array[Collider]
     dt: float
     substeps: int

@@ -20,24 +20,28 @@ class Manifold:
 
 
 @wp.func
-def add_contact(manifold: wp.ref[Manifold], shape: PlacedShape, point: wp.vec3, normal: wp.vec3, gap: float) -> None:
-    """Keep a contact that could close. It displaces a wider twin or, when there is no room, the widest of all."""
-    separation_speed = wp.dot(normal, shape.lin_vel + wp.cross(shape.ang_vel, point))
-    if gap + shape.dt * wp.min(separation_speed, 0.0) > SLACK:
-        return
+def keep(manifold: wp.ref[Manifold], contact: Contact) -> None:
+    """The contact displaces a wider twin or, when there is no room, the widest of all."""
     slots = manifold.slots
-    point_from_base = shape.centre + point
     slot, widest = int(manifold.count), int(0)
     for other in range(manifold.count):
-        is_near = wp.length_sq(contact_point(slots[other]) - point_from_base) < SAME_POINT * SAME_POINT
-        slot = wp.where(is_near and wp.dot(contact_normal(slots[other]), normal) > SAME_NORMAL, other, slot)
+        is_near = wp.length_sq(contact_point(slots[other]) - contact_point(contact)) < SAME_POINT * SAME_POINT
+        is_twin = is_near and wp.dot(contact_normal(slots[other]), contact_normal(contact)) > SAME_NORMAL
+        slot = wp.where(is_twin, other, slot)
         widest = wp.where(contact_gap(slots[other]) > contact_gap(slots[widest]), other, widest)
     slot = wp.where(slot == CONTACTS_PER_SHAPE, widest, slot)
-    if slot == manifold.count or gap < contact_gap(slots[slot]):
-        slots[slot] = Contact(
-            point_from_base[0], point_from_base[1], point_from_base[2], normal[0], normal[1], normal[2], gap
-        )
+    if slot == manifold.count or contact_gap(contact) < contact_gap(slots[slot]):
+        slots[slot] = contact
         manifold.count = wp.max(manifold.count, slot + 1)
+
+
+@wp.func
+def add_contact(manifold: wp.ref[Manifold], shape: PlacedShape, point: wp.vec3, normal: wp.vec3, gap: float) -> None:
+    """Keep a contact if it could close."""
+    separation_speed = wp.dot(normal, shape.lin_vel + wp.cross(shape.ang_vel, point))
+    if gap + shape.dt * wp.min(separation_speed, 0.0) <= SLACK:
+        place = shape.centre + point
+        keep(manifold, Contact(place[0], place[1], place[2], normal[0], normal[1], normal[2], gap))
 
 
 @wp.func

@@ -8,7 +8,7 @@ from wheelleg_gym.sim.protocol import CONTACT_THRESHOLD
 
 
 @wp.func
-def record_contact(model: Model, robots: Robots, robot: int, link: int) -> None:
+def _record_contact(model: Model, robots: Robots, robot: int, link: int) -> None:
     """Take a control step's forces on a link into its history and its timers."""
     past = robots.past_contact_forces[robot, link]
     air_time = robots.air_time[robot, link]
@@ -27,6 +27,14 @@ def record_contact(model: Model, robots: Robots, robot: int, link: int) -> None:
     robots.contact_force_peak[robot, link] = wp.max(past)
     robots.air_time[robot, link] = air_time
     robots.contact_time[robot, link] = contact_time
+
+
+@wp.func
+def record_force(model: Model, robots: Robots, robot: int, link: int, substep: int, force_w: wp.vec3) -> None:
+    robots.substep_forces[robot, link, substep] = wp.length(force_w)
+    if substep == model.substeps - 1:
+        robots.contact_force_w[robot, link] = force_w
+        _record_contact(model, robots, robot, link)
 
 
 @wp.func

@@ -9,15 +9,25 @@ import warp as wp
 from torch import Tensor
 
 from wheelleg_gym.kernels import as_warp, fill_struct, launch
+from wheelleg_gym.robot.model import RobotModel
 from wheelleg_gym.sim.builtin import events
 from wheelleg_gym.sim.builtin.data import CONTACTS_PER_SHAPE, SHAPE_KINDS, Collider, Joint, Model, Robots
 from wheelleg_gym.sim.builtin.step import step_launches
+from wheelleg_gym.sim.builtin.team import WARP_THREADS
 from wheelleg_gym.sim.protocol import CONTACT_HISTORY, BodyParameters, EpisodeStart, RobotState, Scene
 from wheelleg_gym.terrain.ground import ground_on
 
 
 def _transform(pose: np.ndarray) -> wp.transform:
     return wp.transform(wp.vec3(*pose[:3, 3]), wp.quat_from_matrix(wp.mat33(pose[:3, :3])))
+
+
+def _limbs(robot: RobotModel) -> list[list[int]]:
+    """The base alone, then the links that hang from each of its joints, parents first."""
+    limbs: dict[int, list[int]] = {}
+    for joint in robot.traversal:
+        limbs.setdefault(robot.chains[joint + 1][-1], []).append(joint + 1)
+    return [[0], *limbs.values()]
 
 
 def _upload_model(scene: Scene) -> Model:
@@ -45,11 +55,12 @@ def _upload_model(scene: Scene) -> Model:
         )
         for link, shape in robot.shapes
     ]
-    device = str(scene.device)
+    device, limbs = str(scene.device), _limbs(robot)
     return fill_struct(
         Model,
         joints=wp.array(joints, dtype=Joint, device=device),
-        traversal=wp.array(robot.traversal, dtype=int, device=device),
+        limb_links=wp.array(np.concatenate(limbs), dtype=int, device=device),
+        limb_starts=wp.array(np.cumsum([0, *map(len, limbs)]), dtype=int, device=device),
         colliders=wp.array(colliders, dtype=Collider, device=device),
         dt=config.dt,
         substeps=config.substeps,
@@ -58,11 +69,6 @@ def _upload_model(scene: Scene) -> Model:
         ground_friction=config.ground_friction,
         track_links=scene.track_links,
     )
-
-
-def _interleaved(tensor: Tensor, dimensions: int) -> Tensor:
-    """The same array, laid out so that a GPU's neighbouring threads read neighbouring elements."""
-    return tensor.movedim(0, dimensions - 1).contiguous().movedim(dimensions - 1, 0) if tensor.is_cuda else tensor
 
 
 def _side_grips(scene: Scene) -> Tensor:
@@ -86,7 +92,7 @@ def _allocate(scene: Scene) -> dict[str, Tensor]:
         one = torch.tensor(np.array(values), dtype=torch.float32, device=scene.device)
         return zeros(*one.shape) + one
 
-    tensors = {
+    return {
         "mass": repeated([link.mass for link in model.links]),
         "com": repeated([link.com for link in model.links]),
         "inertia": repeated([link.inertia for link in model.links]),
@@ -112,7 +118,6 @@ def _allocate(scene: Scene) -> dict[str, Tensor]:
         "substep_forces": zeros(links, scene.config.substeps),
         "past_contact_forces": zeros(links, CONTACT_HISTORY),
     }
-    return {name: _interleaved(tensor, Robots.__annotations__[name].ndim) for name, tensor in tensors.items()}
 
 
 class BuiltinSimulator:
@@ -143,7 +148,9 @@ class BuiltinSimulator:
 
     def reset(self, mask: Tensor, start: EpisodeStart) -> None:
         values = fill_struct(events.Start, **{name: tensor.contiguous() for name, tensor in vars(start).items()})
-        launch(events.restart, len(mask), [self._model, as_warp(mask), values, self._robots], self.scene.device)
+        lanes = WARP_THREADS if mask.is_cuda else 1
+        arguments = [lanes, self._model, as_warp(mask), values, self._robots]
+        launch(events.restart, (len(mask), lanes), arguments, self.scene.device)
 
     def push(self, mask: Tensor, velocity_change_w: Tensor) -> None:
         change = as_warp(velocity_change_w.contiguous(), wp.vec3)

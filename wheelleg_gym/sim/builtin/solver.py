@@ -1,99 +1,85 @@
-"""Projected Gauss-Seidel over a robot's contacts and joints, specialised to its size."""
+"""Projected Gauss-Seidel over a robot's contacts and joints.
+
+A constraint on a link moves only the base and the joints between the two. So its row has six entries for the base and
+one for each link of that chain, and the code is specialised to the longest chain.
+"""
 
 import functools
+from dataclasses import dataclass
+from typing import Any
 
 import warp as wp
 
 from wheelleg_gym.sim.builtin.constraints import (
+    ContactMass,
     contact_axes,
     contact_friction,
     contact_impulse,
+    contact_mass,
     greatest_approach,
     is_constrained,
     joint_friction,
     joint_impulse,
     speed_bounds,
 )
-from wheelleg_gym.sim.builtin.data import Model, Robots, contact_gap, contact_normal, contact_point, memory_for
+from wheelleg_gym.sim.builtin.data import Model, Robots, contact_gap, contact_normal, contact_point
 from wheelleg_gym.sim.builtin.dynamics import Articulated
 from wheelleg_gym.sim.builtin.kinematics import point_velocity, wrench_at
 
-READ_AHEAD = 10  # a GPU waits as long for this many reads as for one
-CountsAhead = wp.types.vector(READ_AHEAD, int)
 Wrenches = wp.types.matrix((3, 6), float)
 
 
-@wp.func
-def _displace_widest(robots: Robots, robot: int, chosen: wp.array[wp.vec2i], newcomer: wp.vec2i) -> None:
-    widest, widest_gap = int(-1), float(contact_gap(robots.contacts[robot, newcomer[0], newcomer[1]]))
-    for other in range(chosen.shape[0]):
-        gap = contact_gap(robots.contacts[robot, chosen[other][0], chosen[other][1]])
-        if gap > widest_gap:
-            widest, widest_gap = other, gap
-    if widest >= 0:
-        chosen[widest] = newcomer
-
-
-@wp.func
-def _choose_contacts(robots: Robots, robot: int, chosen: wp.array[wp.vec2i]) -> int:
-    """List the contacts as (collider, slot). When there are too many, the widest wait for the next substep."""
-    count = int(0)
-    num_colliders = robots.contact_count.shape[1]
-    for first in range(0, num_colliders, READ_AHEAD):
-        counts = CountsAhead()
-        for ahead in range(READ_AHEAD):
-            counts[ahead] = robots.contact_count[robot, wp.min(first + ahead, num_colliders - 1)]
-        for collider in range(first, wp.min(first + READ_AHEAD, num_colliders)):
-            for slot in range(counts[collider - first]):
-                if count < chosen.shape[0]:
-                    chosen[count] = wp.vec2i(collider, slot)
-                    count += 1
-                else:
-                    _displace_widest(robots, robot, chosen, wp.vec2i(collider, slot))
-    return count
+@dataclass(frozen=True)
+class Solver:
+    ContactRows: Any
+    JointRow: Any
+    prepare_contact: wp.Function
+    prepare_joint: wp.Function
+    solve: wp.Function
 
 
 @functools.cache
-def make_solver(num_joints: int, max_contacts: int) -> wp.Function:
-    """A function that adds the constraints' impulses to the links' whitened ones, and returns the base's."""
-    Whitened = wp.types.vector(6 + num_joints, float)
-    WhitenedAxes = wp.types.matrix((3, 6 + num_joints), float)
+def make_solver(depth: int) -> Solver:
+    Whitened = wp.types.vector(6 + depth, float)
+    WhitenedAxes = wp.types.matrix((3, 6 + depth), float)
+    Chain = wp.types.vector(depth, wp.uint8)  # links towards the base, which pads the list and has no entry
 
     @wp.struct
     class ContactRows:
         rows: WhitenedAxes  # a unit impulse along each contact axis
-        response: wp.mat33
+        axes: wp.mat33
+        mass: ContactMass
         velocity: wp.vec3  # before any impulse, with the allowed approach added
         friction: wp.vec2
         impulse: wp.vec3
+        chain: Chain
 
     @wp.struct
     class JointRow:
-        joint: int
         row: Whitened
-        response: float
+        response: float  # 0 where the joint is free
         speed: float
         bounds: wp.vec2
         friction: wp.vec2
         impulse: float
-
-    JointMemory, ContactMemory = memory_for(num_joints, JointRow), memory_for(max_contacts, ContactRows)
-    ChoiceMemory = wp.types.matrix((max_contacts, 2), int)
+        chain: Chain
 
     @wp.func
     def whiten(
         links: wp.array[Articulated], base_factor: wp.spatial_matrix, link: int, wrenches: Wrenches, torque: float
-    ) -> WhitenedAxes:
+    ) -> tuple[WhitenedAxes, Chain]:
         """L⁻¹ of three wrenches on a link, the first together with a torque at its joint."""
-        rows = WhitenedAxes()
+        rows, chain = WhitenedAxes(), Chain()
         index, passed_on, applied = int(link), wrenches, wp.vec3(torque, 0.0, 0.0)
-        while index > 0:
-            entries = links[index].scale * (applied + passed_on * links[index].axis)
-            for axis in range(3):
-                rows[axis, 5 + index] = entries[axis]
-            passed_on = passed_on - wp.outer(entries, links[index].coupling)
-            applied = wp.vec3()
-            index = links[index].parent
+        for place in range(depth):
+            if index > 0:
+                entries = links[index].scale * (applied + passed_on * links[index].axis)
+                for axis in range(3):
+                    rows[axis, 6 + place] = entries[axis]
+                chain[place] = wp.uint8(index)
+                passed_on = passed_on - wp.outer(entries, links[index].coupling)
+                applied = wp.vec3()
+                index = links[index].parent
         for axis in range(3):
             for column in range(6):
                 entry = float(0.0)
@@ -101,11 +87,73 @@ def make_solver(num_joints: int, max_contacts: int) -> wp.Function:
                     if inner <= column:
                         entry += base_factor[column, inner] * passed_on[axis, inner]
                 rows[axis, column] = entry
-        return rows
+        return rows, chain
 
     @wp.func
     def along_rows(rows: WhitenedAxes, vector: Whitened) -> wp.vec3:
         return wp.vec3(wp.dot(rows[0], vector), wp.dot(rows[1], vector), wp.dot(rows[2], vector))
+
+    @wp.func
+    def along_chain(total: Whitened, links: wp.array[Articulated], chain: Chain) -> Whitened:
+        """The whitened impulse so far: the base's entries, which `total` carries, and those of these links."""
+        turned = total
+        for place in range(depth):
+            turned[6 + place] = links[int(chain[place])].impulse
+        return turned
+
+    @wp.func
+    def note(total: Whitened, links: wp.array[Articulated], chain: Chain) -> Whitened:
+        for place in range(depth):
+            links[int(chain[place])].impulse = total[6 + place]
+        return total
+
+    @wp.func
+    def prepare_joint(
+        model: Model,
+        robots: Robots,
+        robot: int,
+        joint: int,
+        links: wp.array[Articulated],
+        base_factor: wp.ref[wp.spatial_matrix],
+        row_out: wp.ref[JointRow],
+    ) -> None:
+        properties = model.joints[joint]
+        speed = robots.joint_vel[robot, joint]
+        bounds = speed_bounds(properties, robots.joint_pos[robot, joint], model.dt)
+        speed_per_torque = model.dt * links[joint + 1].scale * links[joint + 1].scale
+        guess = robots.joint_impulse[robot, joint]
+        if is_constrained(properties, bounds, speed, robots.joint_torque[robot, joint], speed_per_torque):
+            rows, chain = whiten(links, base_factor, joint + 1, Wrenches(), 1.0)
+            friction = model.dt * joint_friction(properties, speed)
+            row_out = JointRow(rows[0], wp.dot(rows[0], rows[0]), speed, bounds, friction, guess, chain)
+        else:
+            row_out.response = 0.0
+            robots.joint_impulse[robot, joint] = 0.0
+
+    @wp.func
+    def prepare_contact(
+        model: Model,
+        robots: Robots,
+        robot: int,
+        choice: wp.vec2i,
+        links: wp.array[Articulated],
+        base_factor: wp.ref[wp.spatial_matrix],
+    ) -> ContactRows:
+        collider, slot = choice[0], choice[1]
+        contact = robots.contacts[robot, collider, slot]
+        link = model.colliders[collider].link
+        axes = contact_axes(contact_normal(contact))
+        velocity = axes * point_velocity(robots.twist[robot, link], contact_point(contact))
+        velocity[0] += greatest_approach(contact_gap(contact), model.dt)
+        static, sliding = robots.static_friction[robot, collider], robots.sliding_friction[robot, collider]
+        friction = model.ground_friction * contact_friction(static, sliding, velocity)
+        guess = axes * robots.contact_impulse[robot, collider, slot]
+        wrenches = Wrenches()
+        for axis in range(3):
+            wrenches[axis] = wrench_at(contact_point(contact), axes[axis])
+        rows, chain = whiten(links, base_factor, link, wrenches, 0.0)
+        response = wp.matrix_from_rows(along_rows(rows, rows[0]), along_rows(rows, rows[1]), along_rows(rows, rows[2]))
+        return ContactRows(rows, axes, contact_mass(response), velocity, friction, guess, chain)
 
     @wp.func
     def solve(
@@ -113,90 +161,52 @@ def make_solver(num_joints: int, max_contacts: int) -> wp.Function:
         robots: Robots,
         robot: int,
         links: wp.array[Articulated],
-        base_factor: wp.spatial_matrix,
-        forces_out: wp.array[wp.vec3],
+        base_impulse: wp.spatial_vector,
+        joint_rows: wp.array[JointRow],
+        contact_rows: wp.array[ContactRows],
+        contact_count: int,
     ) -> wp.spatial_vector:
+        """Add the constraints' impulses to the links' whitened ones, and return the base's."""
+        side_grip = robots.side_grip[robot]
         total = Whitened()
-        base_impulse = base_factor * (model.dt * links[0].force)
         for axis in range(6):
             total[axis] = base_impulse[axis]
-        for joint in range(num_joints):
-            total[6 + joint] = links[joint + 1].impulse
+        links[0].impulse = 0.0
 
-        joint_memory, contact_memory, choice_memory = JointMemory(), ContactMemory(), ChoiceMemory()
-        joint_rows = wp.array(ptr=wp.address_of(joint_memory), shape=(num_joints,), dtype=JointRow)
         joint_count = int(0)
-        for joint in range(model.joints.shape[0]):
-            properties = model.joints[joint]
-            speed = robots.joint_vel[robot, joint]
-            bounds = speed_bounds(properties, robots.joint_pos[robot, joint], model.dt)
-            speed_per_torque = model.dt * links[joint + 1].scale * links[joint + 1].scale
-            guess = robots.joint_impulse[robot, joint]
-            robots.joint_impulse[robot, joint] = 0.0
-            if is_constrained(properties, bounds, speed, robots.joint_torque[robot, joint], speed_per_torque):
-                row = whiten(links, base_factor, joint + 1, Wrenches(), 1.0)[0]
-                friction = model.dt * joint_friction(properties, speed)
-                joint_rows[joint_count] = JointRow(joint, row, wp.dot(row, row), speed, bounds, friction, guess)
-                total = total + guess * row
+        for joint in range(joint_rows.shape[0]):
+            if joint_rows[joint].response != 0.0:
+                limit = joint_rows[joint]
+                joint_rows[joint_count] = limit
                 joint_count += 1
-
-        chosen = wp.array(ptr=wp.address_of(choice_memory), shape=(max_contacts,), dtype=wp.vec2i)
-        contact_count = _choose_contacts(robots, robot, chosen)
-        contact_rows = wp.array(ptr=wp.address_of(contact_memory), shape=(max_contacts,), dtype=ContactRows)
+                total = note(along_chain(total, links, limit.chain) + limit.impulse * limit.row, links, limit.chain)
         for index in range(contact_count):
-            collider, slot = chosen[index][0], chosen[index][1]
-            contact = robots.contacts[robot, collider, slot]
-            link = model.colliders[collider].link
-            axes = contact_axes(contact_normal(contact))
-            wrenches = Wrenches()
-            for axis in range(3):
-                wrenches[axis] = wrench_at(contact_point(contact), axes[axis])
-            rows = whiten(links, base_factor, link, wrenches, 0.0)
-            velocity = axes * point_velocity(robots.twist[robot, link], contact_point(contact))
-            velocity[0] += greatest_approach(contact_gap(contact), model.dt)
-            static, sliding = robots.static_friction[robot, collider], robots.sliding_friction[robot, collider]
-            friction = contact_friction(static, sliding, velocity)
-            impulse = axes * robots.contact_impulse[robot, collider, slot]
-            response = wp.matrix_from_rows(
-                along_rows(rows, rows[0]), along_rows(rows, rows[1]), along_rows(rows, rows[2])
-            )
-            contact_rows[index] = ContactRows(rows, response, velocity, model.ground_friction * friction, impulse)
-            total = total + impulse * rows
+            touch = contact_rows[index]
+            total = note(along_chain(total, links, touch.chain) + touch.impulse * touch.rows, links, touch.chain)
 
-        side_grip = robots.side_grip[robot]
         for _sweep in range(model.sweeps):
             for index in range(joint_count):
                 limit = joint_rows[index]
+                total = along_chain(total, links, limit.chain)
                 free_speed = limit.speed + wp.dot(limit.row, total) - limit.response * limit.impulse
                 torque_impulse, sticks = joint_impulse(free_speed, limit.response, limit.bounds, limit.friction)
                 if not sticks:
                     joint_rows[index].friction = wp.vec2(limit.friction[1])
-                total = total + (torque_impulse - limit.impulse) * limit.row
+                total = note(total + (torque_impulse - limit.impulse) * limit.row, links, limit.chain)
                 joint_rows[index].impulse = torque_impulse
             for index in range(contact_count):
                 touch = contact_rows[index]
-                impulse = contact_impulse(
-                    touch.impulse,
-                    touch.velocity + along_rows(touch.rows, total),
-                    touch.response,
-                    touch.friction,
-                    side_grip,
-                )
-                total = total + (impulse - touch.impulse) * touch.rows
+                total = along_chain(total, links, touch.chain)
+                velocity = touch.velocity + along_rows(touch.rows, total)
+                if touch.impulse[0] == 0.0 and velocity[0] > 0.0:
+                    continue  # open, and staying so
+                impulse = contact_impulse(touch.impulse, velocity, touch.mass, touch.friction, side_grip)
+                total = note(total + (impulse - touch.impulse) * touch.rows, links, touch.chain)
                 contact_rows[index].impulse = impulse
 
         for index in range(joint_count):
-            robots.joint_impulse[robot, joint_rows[index].joint] = joint_rows[index].impulse
-        for index in range(contact_count):
-            collider, slot = chosen[index][0], chosen[index][1]
-            impulse_w = contact_rows[index].impulse * contact_axes(
-                contact_normal(robots.contacts[robot, collider, slot])
-            )
-            robots.contact_impulse[robot, collider, slot] = impulse_w
-            link = model.colliders[collider].link
-            forces_out[link] = forces_out[link] + impulse_w / model.dt
-        for joint in range(num_joints):
-            links[joint + 1].impulse = total[6 + joint]
+            limit = joint_rows[index]
+            robots.joint_impulse[robot, int(limit.chain[0]) - 1] = limit.impulse
         return wp.spatial_vector(total[0], total[1], total[2], total[3], total[4], total[5])
 
-    return solve
+    return Solver(ContactRows, JointRow, prepare_contact, prepare_joint, solve)

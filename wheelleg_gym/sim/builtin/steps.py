@@ -7,6 +7,7 @@ import warp as wp
 
 from wheelleg_gym.sim.builtin.manifold import NORMAL_TOLERANCE, Manifold, add_contact, add_edge_contact
 from wheelleg_gym.sim.builtin.shapes import PlacedShape, extent, nearest_on_edge, tip, tip_count
+from wheelleg_gym.sim.builtin.team import Team
 from wheelleg_gym.terrain.ground import NO_BLOCK, BlockGrid, block_cell, block_top
 
 UP = wp.vec3(0.0, 0.0, 1.0)
@@ -52,75 +53,110 @@ def collide_top(
     add_contact(manifold, shape, point, UP, point_w[2] - floor)
 
 
-@wp.func
-def _collide_riser(
-    manifold: wp.ref[Manifold], shape: PlacedShape, blocks: BlockGrid, cell: wp.vec2i, axis: int, sign: int
-) -> None:
-    outward, sideways = _grid_step(axis, sign), _grid_step(1 - axis, 1)
-    offset = _side_offset(blocks, cell, axis, sign, shape.centre_w)
-    top = blocks.tops[cell[0], cell[1]] - shape.centre_w[2]
-    foot = block_top(blocks, cell + outward) - shape.centre_w[2]
-    normal, along = _direction(outward), _direction(sideways)
-    first = -_side_offset(blocks, cell, 1 - axis, -1, shape.centre_w)
-    last = _side_offset(blocks, cell, 1 - axis, 1, shape.centre_w)
+@wp.struct
+class Riser:
+    """One side of a block. Lengths are from the shape's centre."""
 
-    lift = top + extent(shape, UP) - RESTING_DEPTH
-    deepest = wp.min(DEEPEST_RISER_CONTACT, lift)
+    cell: wp.vec2i
+    outward: wp.vec2i
+    sideways: wp.vec2i
+    offset: float  # along the normal
+    first: float  # its ends, along `sideways`
+    last: float
+    foot: float
+    top: float
+
+
+@wp.func
+def _riser(shape: PlacedShape, blocks: BlockGrid, cell: wp.vec2i, axis: int, sign: int) -> Riser:
+    outward, centre_w = _grid_step(axis, sign), shape.centre_w
+    return Riser(
+        cell,
+        outward,
+        _grid_step(1 - axis, 1),
+        _side_offset(blocks, cell, axis, sign, centre_w),
+        -_side_offset(blocks, cell, 1 - axis, -1, centre_w),
+        _side_offset(blocks, cell, 1 - axis, 1, centre_w),
+        block_top(blocks, cell + outward) - centre_w[2],
+        blocks.tops[cell[0], cell[1]] - centre_w[2],
+    )
+
+
+@wp.func
+def _point_on(riser: Riser, place: float, height: float) -> wp.vec3:
+    return riser.offset * _direction(riser.outward) + place * _direction(riser.sideways) + height * UP
+
+
+@wp.func
+def _sideways_reach(shape: PlacedShape, riser: Riser) -> float:
+    return wp.dot(shape.reach, _direction(riser.sideways))
+
+
+@wp.func
+def _collide_face(manifold: wp.ref[Manifold], shape: PlacedShape, riser: Riser) -> None:
+    normal, lift = _direction(riser.outward), riser.top + extent(shape, UP) - RESTING_DEPTH
     for index in range(tip_count(shape, normal)):
         point = tip(shape, normal, index)
-        gap = wp.dot(point, normal) - offset
-        place = wp.dot(point, along)
+        gap, place = wp.dot(point, normal) - riser.offset, wp.dot(point, _direction(riser.sideways))
+        past_ends = wp.max(riser.first - place, place - riser.last)
+        past_rim = wp.max(past_ends, wp.max(point[2] - riser.top, riser.foot - point[2]))
         # The face takes over early from its edges, whose normals stray in penetration.
-        overlap = FACE_OVERLAP - wp.min(gap, 0.0)
-        is_on_face = wp.max(wp.max(first - place, place - last), wp.max(point[2] - top, foot - point[2])) < overlap
-        if is_on_face and -gap < deepest and lift > 0.0:
+        if past_rim < FACE_OVERLAP - wp.min(gap, 0.0) and -gap < wp.min(DEEPEST_RISER_CONTACT, lift) and lift > 0.0:
             add_contact(manifold, shape, point, normal, gap)
-
-    # The top edge. Its end is a corner only where the ground drops past it too.
-    reach = shape.reach[1 - axis]
-    start = offset * normal + wp.max(first, -reach) * along + top * UP
-    end = offset * normal + wp.min(last, reach) * along + top * UP
-    share, contact_normal = nearest_on_edge(shape, start, end)
-    if (
-        wp.length_sq(contact_normal) > 0.0
-        and wp.min(contact_normal[2], wp.dot(contact_normal, normal)) > -NORMAL_TOLERANCE
-    ):
-        lean = wp.dot(contact_normal, along)
-        past_end = block_top(blocks, cell + int(wp.sign(lean)) * sideways) - shape.centre_w[2]
-        if wp.abs(lean) < NORMAL_TOLERANCE or past_end < top:
-            add_edge_contact(manifold, shape, wp.lerp(start, end, share), contact_normal)
-
-    # An upright edge is shared by a riser of each axis, and is left to the first.
-    for end_sign in range(-1, 2 - 3 * axis, 2):
-        place = wp.where(end_sign < 0, first, last)
-        beside = cell + end_sign * sideways
-        bottom = wp.max(
-            foot, wp.max(block_top(blocks, beside), block_top(blocks, beside + outward)) - shape.centre_w[2]
-        )
-        if wp.abs(place) < reach and bottom < top:
-            start = offset * normal + place * along + bottom * UP
-            end = start + (top - bottom) * UP
-            share, contact_normal = nearest_on_edge(shape, start, end)
-            facing = wp.min(wp.dot(contact_normal, normal), float(end_sign) * wp.dot(contact_normal, along))
-            is_square = wp.length_sq(contact_normal) > 0.0 and wp.abs(contact_normal[2]) < NORMAL_TOLERANCE
-            if is_square and facing > -NORMAL_TOLERANCE:
-                add_edge_contact(manifold, shape, wp.lerp(start, end, share), contact_normal)
 
 
 @wp.func
-def collide_risers(manifold: wp.ref[Manifold], shape: PlacedShape, blocks: BlockGrid) -> None:
+def _collide_top_edge(manifold: wp.ref[Manifold], shape: PlacedShape, blocks: BlockGrid, riser: Riser) -> None:
+    """Its end is a corner only where the ground drops past it too."""
+    reach = _sideways_reach(shape, riser)
+    start = _point_on(riser, wp.max(riser.first, -reach), riser.top)
+    end = _point_on(riser, wp.min(riser.last, reach), riser.top)
+    share, normal = nearest_on_edge(shape, start, end)
+    facing = wp.min(normal[2], wp.dot(normal, _direction(riser.outward)))
+    if wp.length_sq(normal) > 0.0 and facing > -NORMAL_TOLERANCE:
+        lean = wp.dot(normal, _direction(riser.sideways))
+        past_end = block_top(blocks, riser.cell + int(wp.sign(lean)) * riser.sideways) - shape.centre_w[2]
+        if wp.abs(lean) < NORMAL_TOLERANCE or past_end < riser.top:
+            add_edge_contact(manifold, shape, wp.lerp(start, end, share), normal)
+
+
+@wp.func
+def _collide_upright_edge(
+    manifold: wp.ref[Manifold], shape: PlacedShape, blocks: BlockGrid, riser: Riser, end_sign: int
+) -> None:
+    place = wp.where(end_sign < 0, riser.first, riser.last)
+    if wp.abs(place) >= _sideways_reach(shape, riser):
+        return
+    beside = riser.cell + end_sign * riser.sideways
+    highest_beside = wp.max(block_top(blocks, beside), block_top(blocks, beside + riser.outward))
+    bottom = wp.max(riser.foot, highest_beside - shape.centre_w[2])
+    if bottom < riser.top:
+        start, end = _point_on(riser, place, bottom), _point_on(riser, place, riser.top)
+        share, normal = nearest_on_edge(shape, start, end)
+        lean = float(end_sign) * wp.dot(normal, _direction(riser.sideways))
+        is_square = wp.length_sq(normal) > 0.0 and wp.abs(normal[2]) < NORMAL_TOLERANCE
+        if is_square and wp.min(wp.dot(normal, _direction(riser.outward)), lean) > -NORMAL_TOLERANCE:
+            add_edge_contact(manifold, shape, wp.lerp(start, end, share), normal)
+
+
+@wp.func
+def collide_risers(manifold: wp.ref[Manifold], shape: PlacedShape, blocks: BlockGrid, team: Team) -> None:
+    """Each pair of neighbours within reach has at most one riser, which belongs to the higher."""
     centre = wp.vec2(shape.centre_w[0], shape.centre_w[1])
     reach = wp.vec2(shape.reach[0], shape.reach[1])
-    first, last = block_cell(blocks, centre - reach), block_cell(blocks, centre + reach)
-    # Each pair of neighbours within reach has at most one riser, which belongs to the higher.
-    for i in range(first[0], last[0] + 1):
-        for j in range(first[1], last[1] + 1):
-            top = blocks.tops[i, j]
-            if top == NO_BLOCK:
-                continue
-            for axis in range(wp.where(i < last[0], 0, 1), wp.where(j < last[1], 2, 1)):
-                neighbour = wp.vec2i(i, j) + _grid_step(axis, 1)
-                other = block_top(blocks, neighbour)
-                if other != top and wp.max(top, other) > shape.centre_w[2] - shape.reach[2]:
-                    higher = wp.where(top > other, wp.vec2i(i, j), neighbour)
-                    _collide_riser(manifold, shape, blocks, higher, axis, wp.where(top > other, 1, -1))
+    first = block_cell(blocks, centre - reach)
+    span = block_cell(blocks, centre + reach) - first
+    pairs_along_x = span[0] * (span[1] + 1)
+    for pair in range(team.lane, pairs_along_x + (span[0] + 1) * span[1], team.lanes):
+        axis = int(pair >= pairs_along_x)
+        number, columns = pair - axis * pairs_along_x, span[1] + 1 - axis
+        cell = first + wp.vec2i(number // columns, number % columns)
+        neighbour = cell + _grid_step(axis, 1)
+        top, other = blocks.tops[cell[0], cell[1]], block_top(blocks, neighbour)
+        if top != NO_BLOCK and other != top and wp.max(top, other) > shape.centre_w[2] - shape.reach[2]:
+            riser = _riser(shape, blocks, wp.where(top > other, cell, neighbour), axis, wp.where(top > other, 1, -1))
+            _collide_face(manifold, shape, riser)
+            _collide_top_edge(manifold, shape, blocks, riser)
+            # An upright edge is shared by a riser of each axis, and is left to the first.
+            for end_sign in range(-1, 2 - 3 * axis, 2):
+                _collide_upright_edge(manifold, shape, blocks, riser, end_sign)

@@ -1,0 +1,33 @@
+"""The threads that share one robot: several lanes of a warp on a GPU, and a single one on a CPU."""
+
+import ctypes
+from typing import Any
+
+import warp as wp
+
+WARP_THREADS = 32  # a block is one warp, so its teams need not wait for each other
+
+
+@wp.struct
+class Team:
+    lane: int  # this thread's
+    lanes: int  # a power of two
+
+
+@wp.func_native("#ifdef __CUDA_ARCH__\n__syncwarp();\n#endif\n")
+def wait_for_team() -> None:
+    """After this, each lane sees what the others wrote before it."""
+
+
+def memory_for(count: int, struct: Any) -> Any:
+    """A vector type to lay an array of structs over. Warp 1.17's `zeros` writes its array three times."""
+    return wp.types.vector(count * ctypes.sizeof(struct.ctype) // 4, float)
+
+
+def shared_memory(count: int, struct: Any) -> wp.Function:
+    """A function that gives the address of a block's own structs, in a GPU's shared memory."""
+
+    @wp.func_native(f"__shared__ float memory[{count * ctypes.sizeof(struct.ctype) // 4}]; return (wp::uint64)memory;")
+    def address() -> wp.uint64: ...
+
+    return address
