@@ -56,16 +56,17 @@ def test_a_world_link_is_no_part_of_the_robot(urdf, tmp_path, root, kind):
 
 
 @pytest.mark.parametrize("turn", range(24))
+@pytest.mark.filterwarnings("ignore:Gimbal lock")
 def test_any_root_axes_become_x_forward_and_z_up(urdf, tmp_path, turn):
     rotation = Rotation.create_group("O")[turn]
-    rpy = " ".join(map(str, rotation.as_euler("xyz", suppress_warnings=True)))
+    rpy = " ".join(map(str, rotation.as_euler("xyz")))
     urdf.add(link("cad", 1e-6) + joint("export", "fixed", "cad", "base_link", rpy=rpy))
     model = urdf.load(tmp_path)
     lateral, up = rotation.apply([[0, 1, 0], [0, 0, 1]]).round()
     if lateral[1] and (up[0] or (up[2] > 0 > lateral[1])):
         # Nothing tells these from a level robot with other legs or names, so the user says.
         assert not model.base_rpy.any()
-        model = urdf.load(tmp_path, base_rpy=rotation.inv().as_euler("xyz", suppress_warnings=True).tolist())
+        model = urdf.load(tmp_path, base_rpy=rotation.inv().as_euler("xyz").tolist())
     assert wheel_centres(model, ZERO) == pytest.approx(BIPED_WHEELS, abs=1e-6)
     assert centre_of_mass(model, ZERO)[0] == pytest.approx(0.012 * 0.6, abs=1e-6)
     assert reach(model.links[0].shapes[0], np.array([0, 0, 1])) == pytest.approx(0.035)
