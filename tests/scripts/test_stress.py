@@ -1,7 +1,7 @@
 import runpy
 
 import pytest
-from support.docs import ROOT
+from support.docs import ROOT, commands
 from support.physics import DEVICE
 
 SMALL_MAP = {"terrain.rows": 2, "terrain.columns": 10}
@@ -35,7 +35,8 @@ def test_each_kind_of_failure_is_counted(script):
     assert figures["invalid"] == figures["buried"] == figures["flung"] == 1
 
 
-def test_the_command_shares_its_steps_among_the_robots_and_terrains(script, capsys):
-    assert script["main"](["--steps", "80", "--num_envs", "4", "--terrain", "terrains/plane", "terrains/mixed"]) == 0
+def test_the_manuals_command_shares_its_steps_among_the_terrains(script, capsys):
+    ((_, _, *words),) = commands("docs/simulators.md")
+    assert script["main"](words) == 0
     *rows, total = capsys.readouterr().out.splitlines()
-    assert len(rows) == 4 and total == "0 failures in 80 robot steps"
+    assert len(rows) == 2 and total == "0 failures in 80 robot steps"
