@@ -40,6 +40,8 @@ class AgentConfig(Settings):
     use_clipped_value_loss: bool
     value_loss_coef: NonNegativeFloat
     entropy_coef: NonNegativeFloat
+    early_entropy_coef: NonNegativeFloat = 0.0  # added at first, and fading to nothing
+    early_entropy_iterations: PositiveInt = 100
     max_grad_norm: PositiveFloat
 
     learning_rate: PositiveFloat

@@ -65,6 +65,7 @@ class Trainer:
         stopwatch = _Stopwatch(self.ranks.device)
         self._collect()
         stopwatch.lap()
+        self.learner.objective.schedule(self.iteration)
         learned = self._learn()
         self.task.sync_curriculum()
         self.iteration += 1

@@ -1,5 +1,6 @@
 """Fusing a function's small kernels with Inductor, the compiler behind `torch.compile`."""
 
+import os
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -21,21 +22,24 @@ OPTIONS: dict[str, Any] = {
     "aggressive_fusion": True,
     "max_fusion_size": 512,
     "score_fusion_memory_threshold": 0,
-    "unroll_reductions_threshold": 64,
     "combo_kernels": True,
     "combo_kernels_pointwise_only": True,
     "combo_kernel_allow_mixed_sizes": 2,
     # These take seconds and find nothing here.
     "pattern_matcher": False,
     "use_joint_graph_passes": False,
+    "triton.autotune_at_compile_time": False,
 }
 
 
-def inductor(graph: GraphModule, inputs: list[Tensor]) -> Callable[..., Sequence[Tensor]]:
+def inductor(graph: GraphModule, inputs: list[Tensor], **options: Any) -> Callable[..., Sequence[Tensor]]:
     from torch._inductor import standalone_compile
+    from torch._inductor.runtime.cache_dir_utils import triton_cache_dir
 
-    options = {"config_patches": OPTIONS | {"triton.autotune_at_compile_time": False}}
-    return standalone_compile(graph, inputs, dynamic_shapes="from_example_inputs", options=options)
+    if inputs[0].is_cuda:  # Inductor sets this only when it compiles, so other kernels would miss their cache once
+        os.environ.setdefault("TRITON_CACHE_DIR", triton_cache_dir(inputs[0].device.index))
+    patches = {"config_patches": OPTIONS | options}
+    return standalone_compile(graph, inputs, dynamic_shapes="from_example_inputs", options=patches)
 
 
 class Compiled(Generic[T]):

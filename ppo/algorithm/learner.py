@@ -21,6 +21,7 @@ from wheelleg_gym.compilation import Backend, Compiled, inductor
 
 Gradient = Callable[..., tuple[list[Tensor], Tensor]]  # of each parameter, and the measures
 
+INDUCTOR = partial(inductor, unroll_reductions_threshold=64)  # one kernel then adds up all parts of a layer's gradient
 MEASURES = ("Loss/surrogate", "Loss/kl", "Loss/value_function")
 TAGS = (
     *MEASURES,
@@ -38,20 +39,21 @@ class Learner:
         self.optimizer = Optimizer(model, agent)
         self._agent, self._ranks, self.generator = agent, ranks, generator
         self._estimator = make_estimator(agent.gamma, agent.lam, ranks.device)
-        self._objective = Objective(model, agent)
-        self._actor_gradient: Gradient = partial(_gradient, model.actor, self._objective.actor_loss)
-        self._critic_gradient: Gradient = partial(_gradient, model.critic, self._objective.critic_loss)
-        self._control = self.optimizer.control
+        self.objective = Objective(model, agent)
+        self._actor_gradient: Gradient = partial(_gradient, model.actor, self.objective.actor_loss)
+        self._critic_gradient: Gradient = partial(_gradient, model.critic, self.objective.critic_loss)
+        self._step: Callable[[Tensor, Tensor], None] = self.optimizer.step
+        self._take_rows: Callable[[TensorDict, Tensor], TensorDict] = TensorDict.__getitem__
         self._critic_stream = SideStream(ranks.device)
 
-    def compile(self, backend: Backend = inductor) -> None:
+    def compile(self, backend: Backend = INDUCTOR) -> None:
         """Fuse the small kernels round the matrix products, and on a GPU the activations into them."""
         if self._ranks.device.type == "cuda":
             self.model.actor.network.fuse()
             self.model.critic.fuse()
         self._actor_gradient = Compiled(self._actor_gradient, backend)
         self._critic_gradient = Compiled(self._critic_gradient, backend)
-        self._control = Compiled(self._control, backend)
+        self._step, self._take_rows = Compiled(self._step, backend), Compiled(self._take_rows, backend)
 
     def learn(self, rollout: Rollout) -> Tensor:
         """Returns the value of each of `TAGS`."""
@@ -72,7 +74,7 @@ class Learner:
         batch["advantage"] = standardize(batch["advantage"], self._ranks)
         batch["policy_obs"], batch["critic_obs"] = rollout.policy_obs, rollout.critic_obs[:-1]
         batch["action"], batch["old_loc"] = rollout.action, rollout.loc
-        batch["action_log_prob"] = self._objective.log_prob(rollout.loc, old_scale, rollout.action)
+        batch["action_log_prob"] = self.objective.log_prob(rollout.loc, old_scale, rollout.action)
         return batch.reshape(-1)
 
     def _shuffle(self, batch: TensorDict) -> list[list[TensorDict]]:
@@ -80,7 +82,7 @@ class Learner:
         device, count = self._ranks.device, self._agent.num_mini_batches
         size = len(batch) // count
         order = torch.rand(len(batch), generator=self.generator, device=device).argsort(stable=True)
-        minibatches = batch[order[: count * size]].split(size)
+        minibatches = self._take_rows(batch, order[: count * size]).split(size)
         return [list(minibatch.split(rows_at_once(device, size))) for minibatch in minibatches]
 
     def _descend(self, pieces: list[TensorDict], old_scale: Tensor) -> Tensor:
@@ -91,7 +93,7 @@ class Learner:
             packed.lerp_(self._differentiate(piece, old_scale), len(piece) / rows)
         self._ranks.average(packed)
         gradient, measures = packed[: -len(MEASURES)], packed[-len(MEASURES) :].clone()
-        self.optimizer.step(gradient, *self._control(gradient, measures[MEASURES.index("Loss/kl")]))
+        self._step(gradient, measures[MEASURES.index("Loss/kl")])
         return measures
 
     def _differentiate(self, batch: TensorDict, old_scale: Tensor) -> Tensor:

@@ -114,7 +114,7 @@ def test_steps_equal_pytorch_adam_with_joint_clipping():
         for parameter in theirs.parameters():
             parameter.grad = size * torch.randn(parameter.shape, generator=generator)
         gradient = torch.cat([parameter.grad.flatten() for parameter in theirs.parameters()])
-        ours.optimizer.step(gradient, *ours.optimizer.control(gradient, torch.tensor(1.0)))
+        ours.optimizer.step(gradient, torch.tensor(1.0))
         torch.nn.utils.clip_grad_norm_(theirs.parameters(), 1.0)
         adam.step()
     assert_close(ours.model.state_dict(), theirs.state_dict(), atol=1e-7, rtol=1e-6)
@@ -179,7 +179,7 @@ def test_the_update_reads_nothing_back_and_sends_no_constants():
     rollout = make_rollout(learner.model)
     with Operations():
         learner.learn(rollout)
-    assert "_fused_adam_" in seen and not seen & {"_local_scalar_dense", "lift_fresh"}
+    assert "mm" in seen and not seen & {"_local_scalar_dense", "lift_fresh"}
 
 
 def test_a_cpu_never_compiles_unless_told_to():
