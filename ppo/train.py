@@ -1,5 +1,6 @@
 """Train a policy with PPO."""
 
+import atexit
 import gc
 import importlib
 import shlex
@@ -62,6 +63,7 @@ def _import_libraries() -> None:
             importlib.import_module("torchrl")
         importlib.import_module("ppo.training.run")
         gc.freeze()
+        atexit.register(gc.unfreeze)  # or Triton reports its frozen objects as leaks
     finally:
         gc.enable()
 

@@ -2,6 +2,8 @@ import json
 import resource
 import shlex
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -90,6 +92,12 @@ def test_unstable_gains_are_named_before_training(capsys):
     assert "warning" not in capsys.readouterr().err
     run(*TINY, "robot.actuators.wheels.damping=50", iterations=1)
     assert "warning: the gains of fl_wheel_joint are unstable" in capsys.readouterr().err
+
+
+def test_a_whole_process_prints_nothing_but_its_progress_on_stderr():
+    words = [*TINY, "--device", "cpu", "--max_iterations", "1", "--skip_evaluation"]
+    finished = subprocess.run([sys.executable, "-m", "ppo.train", *words], capture_output=True, check=True, text=True)
+    assert all("/1" in line for line in finished.stderr.splitlines() if line.strip()), finished.stderr
 
 
 def test_a_task_is_required(refusal):
