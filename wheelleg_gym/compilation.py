@@ -39,7 +39,7 @@ def inductor(graph: GraphModule, inputs: list[Tensor], **options: Any) -> Callab
     if inputs[0].is_cuda:  # Inductor sets this only when it compiles, so other kernels would miss their cache once
         os.environ.setdefault("TRITON_CACHE_DIR", triton_cache_dir(inputs[0].device.index))
     patches = {"config_patches": OPTIONS | options}
-    return standalone_compile(graph, inputs, dynamic_shapes="from_example_inputs", options=patches)
+    return standalone_compile(graph, [*inputs], dynamic_shapes="from_example_inputs", options=patches)
 
 
 class Compiled(Generic[T]):

@@ -4,7 +4,7 @@ import functools
 import os
 import tempfile
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any
 
@@ -75,6 +75,15 @@ def launch(kernel: wp.Kernel, dim: int | tuple[int, ...], arguments: Sequence[An
     wp.launch(kernel, dim, arguments, device=str(device), stream=_current_stream(device))
 
 
+_compiling: dict[tuple[wp.Kernel, torch.device], Future[object]] = {}
+
+
+def compile_in_background(kernel: wp.Kernel, device: torch.device, block: int) -> None:
+    """For a `BatchLaunch` to come. CUDA's compiler takes seconds and releases the GIL, so other work goes on."""
+    if (kernel, device) not in _compiling:
+        _compiling[kernel, device] = _thread_pool(2).submit(kernel.module.load, str(device), block)
+
+
 class BatchLaunch:
     """A kernel bound to its arguments once, to be run over all robots many times.
 
@@ -91,22 +100,20 @@ class BatchLaunch:
         grid: Callable[[int], int | tuple[int, ...]] = int,
         block: int = 256,
     ) -> None:
-        self._device = device
+        self._kernel, self._device, self._grid, self._block = kernel, device, grid, block
         self._arguments = arguments  # a recorded launch holds only pointers
         self._threads = torch.get_num_threads() if device.type == "cpu" else 1
         slices = min(self._threads * SLICES_PER_THREAD, num_envs // SMALLEST_CPU_SLICE) if self._threads > 1 else 1
         slices = max(slices, 1)
-        self._slices = [
-            wp.launch(
-                kernel,
-                grid(end - first),
-                [first, *arguments],
-                device=str(device),
-                block_dim=block,
-                record_cmd=True,
-            )
-            for first, end in pairwise(num_envs * index // slices for index in range(slices + 1))
-        ]
+        self._bounds = list(pairwise(num_envs * index // slices for index in range(slices + 1)))
+
+    @functools.cached_property
+    def _slices(self) -> list[wp.Launch]:
+        """Bound at the first call, so that nothing waits for `compile_in_background` before it must."""
+        if compiling := _compiling.pop((self._kernel, self._device), None):
+            compiling.result()
+        bind = functools.partial(wp.launch, device=str(self._device), block_dim=self._block, record_cmd=True)
+        return [bind(self._kernel, self._grid(end - first), [first, *self._arguments]) for first, end in self._bounds]
 
     def __call__(self) -> None:
         if len(self._slices) == 1:

@@ -19,7 +19,7 @@ class Tiling(NamedTuple):
     num_warps: int
     num_stages: int
 
-    def count(self, height: int, width: int) -> int:
+    def tiles(self, height: int, width: int) -> int:
         return cdiv(height, self.HEIGHT) * cdiv(width, self.WIDTH)
 
 
@@ -29,14 +29,14 @@ MAX_PARTS = 48
 
 
 def _tiling(height: int, width: int) -> Tiling:
-    return WIDE if width >= WIDE.WIDTH and WIDE.count(height, width) >= 2 * PROGRAMS else NARROW
+    return WIDE if width >= WIDE.WIDTH and WIDE.tiles(height, width) >= 2 * PROGRAMS else NARROW
 
 
 @torch.library.custom_op("wheelleg::layer_forward", mutates_args=())
 def _forward(x: Tensor, weight: Tensor, bias: Tensor, activation: str) -> Tensor:
     y = _allocate_forward(x, weight, bias, activation)
     tiling = _tiling(*y.shape)
-    kernels.forward[(tiling.count(*y.shape),)](
+    kernels.forward[(tiling.tiles(*y.shape),)](
         x, weight, bias, y, *x.shape, len(weight), activation, **tiling._asdict()
     )
     return y
@@ -50,7 +50,7 @@ def _allocate_forward(x: Tensor, weight: Tensor, bias: Tensor, activation: str) 
 def _backward(gradient: Tensor, weight: Tensor, x: Tensor, activation: str) -> Tensor:
     result = _allocate_backward(gradient, weight, x, activation)
     tiling = _tiling(*x.shape)
-    launch = kernels.backward[(tiling.count(*x.shape),)]
+    launch = kernels.backward[(tiling.tiles(*x.shape),)]
     launch(gradient, weight, x, result, *x.shape, len(weight), activation, **tiling._asdict())
     return result
 
@@ -63,14 +63,14 @@ def _allocate_backward(gradient: Tensor, weight: Tensor, x: Tensor, activation: 
 def _gradient_parts(gradient: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
     weight_parts, bias_parts = _allocate_gradient_parts(gradient, x)
     parts, outputs, inputs = weight_parts.shape
-    launch = kernels.parameter_gradients[(ALONG_ROWS.count(outputs, inputs), parts)]
+    launch = kernels.parameter_gradients[(ALONG_ROWS.tiles(outputs, inputs), parts)]
     launch(gradient, x, weight_parts, bias_parts, *x.shape, outputs, **ALONG_ROWS._asdict())
     return weight_parts, bias_parts
 
 
 def _allocate_gradient_parts(gradient: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
     outputs, inputs = gradient.shape[1], x.shape[1]
-    parts = min(cdiv(PROGRAMS, ALONG_ROWS.count(outputs, inputs)), MAX_PARTS)  # that the rows are split into
+    parts = min(cdiv(PROGRAMS, ALONG_ROWS.tiles(outputs, inputs)), MAX_PARTS)  # that the rows are split into
     return x.new_empty(parts, outputs, inputs, dtype=torch.float32), x.new_empty(parts, outputs, dtype=torch.float32)
 
 

@@ -6,12 +6,13 @@ worked out inside the matrix products, and no other kernel passes over the activ
 
 import triton
 import triton.language as tl
+from triton.language import constexpr, tensor
 
 SIZES = ("rows", "inputs", "outputs")  # one compilation serves every layer
 
 
 @triton.jit
-def _activate(value, ACTIVATION: tl.constexpr):
+def _activate(value: tensor, ACTIVATION: constexpr) -> tensor:
     if ACTIVATION == "elu":
         value = tl.where(value > 0, value, tl.exp(value) - 1)
     elif ACTIVATION == "relu":
@@ -22,7 +23,7 @@ def _activate(value, ACTIVATION: tl.constexpr):
 
 
 @triton.jit
-def _slope(activated, ACTIVATION: tl.constexpr):
+def _slope(activated: tensor, ACTIVATION: constexpr) -> tensor:
     if ACTIVATION == "elu":
         slope = tl.minimum(activated, 0) + 1
     elif ACTIVATION == "relu":
@@ -33,7 +34,9 @@ def _slope(activated, ACTIVATION: tl.constexpr):
 
 
 @triton.jit
-def _tile(matrix, top, left, height, width, HEIGHT: tl.constexpr, WIDTH: tl.constexpr):
+def _tile(
+    matrix: tensor, top: tensor, left: tensor, height: tensor, width: tensor, HEIGHT: constexpr, WIDTH: constexpr
+) -> tuple[tensor, tensor]:
     """The addresses of a tile, and which of them lie inside the matrix."""
     width = width // 8 * 8  # changes nothing, but tells the compiler that it may move 16 bytes at a time
     down, across = tl.arange(0, HEIGHT)[:, None], left + tl.arange(0, WIDTH)[None, :]
@@ -42,19 +45,21 @@ def _tile(matrix, top, left, height, width, HEIGHT: tl.constexpr, WIDTH: tl.cons
 
 
 @triton.jit
-def _load(matrix, top, left, height, width, HEIGHT: tl.constexpr, WIDTH: tl.constexpr):
+def _load(
+    matrix: tensor, top: tensor, left: tensor, height: tensor, width: tensor, HEIGHT: constexpr, WIDTH: constexpr
+) -> tensor:
     addresses, inside = _tile(matrix, top, left, height, width, HEIGHT, WIDTH)
     return tl.load(addresses, inside, other=0.0)
 
 
 @triton.jit
-def _store(matrix, top, left, height, width, values):
+def _store(matrix: tensor, top: tensor, left: tensor, height: tensor, width: tensor, values: tensor) -> None:
     addresses, inside = _tile(matrix, top, left, height, width, values.shape[0], values.shape[1])
     tl.store(addresses, values, inside)
 
 
 @triton.jit
-def _corner(width, HEIGHT: tl.constexpr, WIDTH: tl.constexpr):
+def _corner(width: tensor, HEIGHT: constexpr, WIDTH: constexpr) -> tuple[tensor, tensor]:
     """Of this program's tile. Neighbouring programs share rows, and so find them in the cache."""
     across = tl.cdiv(width, WIDTH)
     return tl.program_id(0) // across * HEIGHT, tl.program_id(0) % across * WIDTH
@@ -62,9 +67,9 @@ def _corner(width, HEIGHT: tl.constexpr, WIDTH: tl.constexpr):
 
 @triton.jit(do_not_specialize=SIZES)
 def forward(
-    x, weight, bias, y, rows, inputs, outputs,
-    ACTIVATION: tl.constexpr, HEIGHT: tl.constexpr, WIDTH: tl.constexpr, DEPTH: tl.constexpr,
-):  # fmt: skip
+    x: tensor, weight: tensor, bias: tensor, y: tensor, rows: tensor, inputs: tensor, outputs: tensor,
+    ACTIVATION: constexpr, HEIGHT: constexpr, WIDTH: constexpr, DEPTH: constexpr,
+) -> None:  # fmt: skip
     """y = activation(x weightᵀ + bias)"""
     top, left = _corner(outputs, HEIGHT, WIDTH)
     total = tl.zeros((HEIGHT, WIDTH), tl.float32)
@@ -77,9 +82,9 @@ def forward(
 
 @triton.jit(do_not_specialize=SIZES)
 def backward(
-    gradient, weight, x, result, rows, inputs, outputs,
-    ACTIVATION: tl.constexpr, HEIGHT: tl.constexpr, WIDTH: tl.constexpr, DEPTH: tl.constexpr,
-):  # fmt: skip
+    gradient: tensor, weight: tensor, x: tensor, result: tensor, rows: tensor, inputs: tensor, outputs: tensor,
+    ACTIVATION: constexpr, HEIGHT: constexpr, WIDTH: constexpr, DEPTH: constexpr,
+) -> None:  # fmt: skip
     """From the gradient before this layer's activation, that before the previous layer's, which gave x."""
     top, left = _corner(inputs, HEIGHT, WIDTH)
     total = tl.zeros((HEIGHT, WIDTH), tl.float32)
@@ -92,9 +97,9 @@ def backward(
 
 @triton.jit(do_not_specialize=SIZES)
 def parameter_gradients(
-    gradient, x, weight_parts, bias_parts, rows, inputs, outputs,
-    HEIGHT: tl.constexpr, WIDTH: tl.constexpr, DEPTH: tl.constexpr,
-):  # fmt: skip
+    gradient: tensor, x: tensor, weight_parts: tensor, bias_parts: tensor,
+    rows: tensor, inputs: tensor, outputs: tensor, HEIGHT: constexpr, WIDTH: constexpr, DEPTH: constexpr,
+) -> None:  # fmt: skip
     """gradientᵀ x and the sum of the gradient, for each share of the rows. Atomic sums would not repeat exactly."""
     top, left = _corner(inputs, HEIGHT, WIDTH)
     part, share = tl.program_id(1), tl.cdiv(rows, tl.num_programs(1) * DEPTH) * DEPTH

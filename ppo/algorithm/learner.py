@@ -39,9 +39,9 @@ class Learner:
         self.optimizer = Optimizer(model, agent)
         self._agent, self._ranks, self.generator = agent, ranks, generator
         self._estimator = make_estimator(agent.gamma, agent.lam, ranks.device)
-        self.objective = Objective(model, agent)
-        self._actor_gradient: Gradient = partial(_gradient, model.actor, self.objective.actor_loss)
-        self._critic_gradient: Gradient = partial(_gradient, model.critic, self.objective.critic_loss)
+        self._objective = Objective(model, agent)
+        self._actor_gradient: Gradient = partial(_gradient, model.actor, self._objective.actor_loss)
+        self._critic_gradient: Gradient = partial(_gradient, model.critic, self._objective.critic_loss)
         self._step: Callable[[Tensor, Tensor], None] = self.optimizer.step
         self._take_rows: Callable[[TensorDict, Tensor], TensorDict] = TensorDict.__getitem__
         self._critic_stream = SideStream(ranks.device)
@@ -74,7 +74,7 @@ class Learner:
         batch["advantage"] = standardize(batch["advantage"], self._ranks)
         batch["policy_obs"], batch["critic_obs"] = rollout.policy_obs, rollout.critic_obs[:-1]
         batch["action"], batch["old_loc"] = rollout.action, rollout.loc
-        batch["action_log_prob"] = self.objective.log_prob(rollout.loc, old_scale, rollout.action)
+        batch["action_log_prob"] = self._objective.log_prob(rollout.loc, old_scale, rollout.action)
         return batch.reshape(-1)
 
     def _shuffle(self, batch: TensorDict) -> list[list[TensorDict]]:

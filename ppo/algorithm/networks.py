@@ -78,14 +78,14 @@ class Network(nn.Module):
         self.linears = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise((inputs, *hidden, outputs)))
         # In place, the backward pass reuses the result and needs no second exponential.
         self.activation = {"elu": nn.ELU(inplace=True), "relu": nn.ReLU(inplace=True), "tanh": nn.Tanh()}[activation]
-        self._activation_name = activation
+        self._hidden, self._activation_name = hidden, activation
         self._fused: Callable[[Layers, Tensor], Tensor] | None = None
 
     def fuse(self) -> None:
         """From now on run bfloat16 inputs on a GPU through kernels of our own, if the layers' widths allow it."""
         from ppo.algorithm import fused_layers  # needs Triton
 
-        if not any(linear.in_features % ALIGNMENT for linear in self.linears[1:]):
+        if not any(width % ALIGNMENT for width in self._hidden):
             self._fused = partial(fused_layers.run, activation=self._activation_name)
 
     def prepare(self, observation: Tensor, into: Tensor) -> None:

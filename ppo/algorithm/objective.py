@@ -14,7 +14,6 @@ from ppo.config import AgentConfig
 class Objective:
     def __init__(self, model: ActorCritic, agent: AgentConfig) -> None:
         self._model, self._agent = model, agent
-        self._entropy_coef = model.actor.log_std.new_tensor(agent.entropy_coef)  # a tensor, to change under a graph
         self._gaussian, self._head = ProbabilisticActor(
             TensorDictModule(model.actor, in_keys=["policy_obs"], out_keys=["loc", "scale"]),
             in_keys=["loc", "scale"],
@@ -37,11 +36,6 @@ class Objective:
         # Given to the constructor this would become a tensor, and the loss's `if` on it would wait for the GPU.
         self._loss.clip_value = agent.clip_param if agent.use_clipped_value_loss else None
 
-    def schedule(self, iteration: int) -> None:
-        """Set the entropy bonus for an iteration, counted from 0."""
-        early = max(0.0, 1.0 - iteration / self._agent.early_entropy_iterations)
-        self._entropy_coef.fill_(self._agent.entropy_coef + early * self._agent.early_entropy_coef)
-
     def log_prob(self, loc: Tensor, scale: Tensor, action: Tensor) -> Tensor:
         return self._head.get_dist(TensorDict({"loc": loc, "scale": scale})).log_prob(action)
 
@@ -50,7 +44,7 @@ class Objective:
         batch = self._gaussian(batch.copy())
         surrogate = self._loss(batch)["loss_objective"]
         kl = gaussian_kl(batch["old_loc"], old_scale, batch["loc"], batch["scale"])
-        return surrogate - self._entropy_coef * self._model.actor.entropy(), torch.stack([surrogate, kl]).detach()
+        return surrogate - self._agent.entropy_coef * self._model.actor.entropy(), torch.stack([surrogate, kl]).detach()
 
     def critic_loss(self, batch: TensorDict) -> tuple[Tensor, Tensor]:
         """The loss, and the unweighted value error to report."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import warp as wp
 
-from wheelleg_gym.kernels import FAST_CPU_OPTIONS, BatchLaunch
+from wheelleg_gym.kernels import FAST_CPU_OPTIONS, BatchLaunch, compile_in_background
 from wheelleg_gym.sim.builtin.advance import make_advance
 from wheelleg_gym.sim.builtin.collision import Found, collide
 from wheelleg_gym.sim.builtin.data import Model, Robots
@@ -83,6 +83,8 @@ def step_launches(scene: Scene, model: Model, ground: Ground, robots: Robots) ->
     if scene.device.type == "cpu":
         return [bind(_whole_step_kernel(num_joints, depth), [model, ground, robots])]
     advance_all, lanes = _advance_kernel(num_joints, depth)
+    for kernel in (advance_all, _collide_all):
+        compile_in_background(kernel, scene.device, WARP_THREADS)
     collisions = bind(_collide_all, [model, ground, robots], grid=lambda count: (num_colliders, count, COLLIDER_LANES))
     launches: list[Callable[[], None]] = []
     for substep in range(scene.config.substeps):
