@@ -27,6 +27,8 @@ class AgentConfig(Settings):
     critic_hidden_dims: HiddenDims
     activation: Activation
     init_noise_std: PositiveFloat
+    wheel_noise_std: NonNegativeFloat = 0.0  # a floor, which sinks to nothing
+    wheel_noise_iterations: PositiveInt = 400
     actor_obs_normalization: bool
     critic_obs_normalization: bool
 
@@ -40,8 +42,6 @@ class AgentConfig(Settings):
     use_clipped_value_loss: bool
     value_loss_coef: NonNegativeFloat
     entropy_coef: NonNegativeFloat
-    early_entropy_coef: NonNegativeFloat = 0.0  # added at first, and fading to nothing
-    early_entropy_iterations: PositiveInt = 100
     max_grad_norm: PositiveFloat
 
     learning_rate: PositiveFloat

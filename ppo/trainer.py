@@ -1,5 +1,6 @@
 """A task and a learner, advanced together one iteration at a time."""
 
+import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -44,6 +45,8 @@ class Trainer:
         except BaseException:
             task.sim.close()
             raise
+        wheels = [wheel.joint for wheel in task.robot.model.wheels]
+        self._is_wheel_action = torch.tensor(np.isin(range(task.num_actions), wheels), device=device)
         if ranks.connected:
             task.all_reduce = ranks.reduce
         collector = Collector(task, self.learner.model, self.rollout, self.generator)
@@ -63,9 +66,9 @@ class Trainer:
     def iterate(self) -> ReadLogs:
         """Queue one iteration. Only the function returned waits for the GPU, so call it after queueing the next."""
         stopwatch = _Stopwatch(self.ranks.device)
+        self._keep_exploring()
         self._collect()
         stopwatch.lap()
-        self.learner.objective.schedule(self.iteration)
         learned = self._learn()
         self.task.sync_curriculum()
         self.iteration += 1
@@ -101,6 +104,17 @@ class Trainer:
         self._learn.invalidate()  # NCCL cannot shut down while a graph holds its calls
         self._collect.invalidate()
         self.task.sim.close()
+
+    def _keep_exploring(self) -> None:
+        """Hold the wheels' noise above a sinking floor.
+
+        A skid turn begins only at a large difference in wheel speed, which timid noise never finds.
+        """
+        agent = self.plan.agent
+        floor = agent.wheel_noise_std * (1.0 - self.iteration / agent.wheel_noise_iterations)
+        if floor > 0.0:
+            log_std = self.learner.model.actor.log_std.detach()
+            log_std.copy_(torch.where(self._is_wheel_action, log_std.clamp(min=math.log(floor)), log_std))
 
     def _build_learner(self, source: Source | None) -> None:
         task, agent = self.task, self.plan.agent

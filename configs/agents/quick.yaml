@@ -1,13 +1,13 @@
 # Smaller networks and a smaller batch: a driving policy in minutes on a CPU.
 extends: agents/normalized
-num_envs: 1024
-max_iterations: 300
-actor_hidden_dims: [128, 128]
-critic_hidden_dims: [128, 128]
-num_mini_batches: 8
+num_envs: 512
+max_iterations: 440
+actor_hidden_dims: [128, 64]
+critic_hidden_dims: [64, 64]
+num_learning_epochs: 3
 desired_kl: 0.02
 # Tracking pays at once, so a short horizon loses little and learns from fewer samples.
 gamma: 0.97
 lam: 0.9
-# A skid turn begins only at a large difference in wheel speed, which timid exploration never finds.
-entropy_coef: 0.03
+wheel_noise_std: 2.5
+wheel_noise_iterations: 380
