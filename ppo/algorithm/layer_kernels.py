@@ -106,7 +106,8 @@ def parameter_gradients(
     total, sums = tl.zeros((HEIGHT, WIDTH), tl.float32), tl.zeros((HEIGHT, 16), tl.float32)
     ones = tl.full((DEPTH, 16), 1, x.dtype.element_ty)  # 16 columns is the least that tensor cores take
     for start in range(part * share, tl.minimum((part + 1) * share, rows), DEPTH):
-        gradients = _load(gradient, start, top, rows, outputs, DEPTH, HEIGHT).T
+        addresses, inside = _tile(gradient, start, top, rows, outputs, DEPTH, HEIGHT)
+        gradients = tl.load(addresses.T, inside.T, other=0.0)  # before Hopper, turning it later prevents prefetching
         total = tl.dot(gradients, _load(x, start, left, rows, inputs, DEPTH, WIDTH), total)
         sums = tl.dot(gradients, ones, sums)
     _store(weight_parts, part * outputs + top, left, (part + 1) * outputs, inputs, total)
