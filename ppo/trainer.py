@@ -23,6 +23,9 @@ from wheelleg_gym.acceleration import Graphed
 from wheelleg_gym.build import make_task
 from wheelleg_gym.config.loader import to_plain
 from wheelleg_gym.resources import check_memory
+from wheelleg_gym.task.task import Task
+
+SLOW_TO_BUILD = 2**16  # robots; a larger batch that cannot fit is refused before it is built
 
 ReadLogs = Callable[[], dict[str, float]]
 
@@ -38,6 +41,8 @@ class Trainer:
         # Hashed, so that no two ranks, resumed runs or neighbouring seeds share a stream.
         task_seed, learner_seed = np.random.SeedSequence([agent.seed, ranks.rank, self.iteration]).generate_state(2)
         self.generator = torch.Generator(device).manual_seed(int(learner_seed))
+        if plan.spec.config.num_envs > SLOW_TO_BUILD:
+            self._check_memory(make_task(plan.spec, 1, device=device))
         self.task = task = make_task(plan.spec, plan.spec.config.num_envs, plan.backend, device, int(task_seed))
         try:
             self._build_learner(source)
@@ -116,6 +121,11 @@ class Trainer:
             log_std = self.learner.model.actor.log_std.detach()
             log_std.copy_(torch.where(self._is_wheel_action, log_std.clamp(min=math.log(floor)), log_std))
 
+    def _check_memory(self, sized: Task) -> None:
+        """For the rollout, its final observations and its shuffled copy. The task gives the observations' sizes."""
+        stored = self.plan.agent.num_steps_per_env * (2 * sized.policy_obs_size + 3 * sized.critic_obs_size)
+        check_memory(self.plan.spec.config.num_envs, stored * self.tuning.dtype.itemsize, sized.device)
+
     def _build_learner(self, source: Source | None) -> None:
         task, agent = self.task, self.plan.agent
         sizes = task.policy_obs_size, task.critic_obs_size, task.num_actions
@@ -123,8 +133,7 @@ class Trainer:
             names = "policy observations", "critic observations", "actions"
             for what, saved, wanted in zip(names, source.model.sizes, sizes, strict=True):
                 check_size(source.path, what, saved, wanted)
-        stored = 2 * sizes[0] + 3 * sizes[1]  # the rollout, its final observations and its shuffled copy
-        check_memory(task.num_envs, agent.num_steps_per_env * stored * self.tuning.dtype.itemsize, task.device)
+        self._check_memory(task)
         model = (source.model if source else ActorCritic(agent, *sizes)).to(task.device)
         self.rollout = Rollout.allocate(model, agent.num_steps_per_env, task.num_envs, self.tuning.dtype)
         self.learner = Learner(model, agent, self.ranks, self.generator)

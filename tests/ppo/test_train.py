@@ -100,6 +100,12 @@ def test_a_whole_process_prints_nothing_but_its_progress_on_stderr():
     assert all("/1" in line for line in finished.stderr.splitlines() if line.strip()), finished.stderr
 
 
+def test_a_batch_whose_rollout_cannot_fit_is_refused_before_it_is_built(refusal):
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    assert "lower num_envs" in refusal(run, *TINY, "--num_envs", 500_000, "agent.num_steps_per_env=4096")
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < peak + 2**19  # KiB
+
+
 def test_a_task_is_required(refusal):
     assert "--task" in refusal(run, *SMALL_AGENT)
 
