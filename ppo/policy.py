@@ -59,11 +59,11 @@ def load_policy(
             spec.check_modules(allowed_modules)
     if spec is None:
         spec = saved_task(checkpoint, path, allowed_modules).with_overrides(task_overrides)
-    elif checkpoint.task and str(reference) != PRETRAINED:
-        _note_other_interface(checkpoint, path, spec)
     model = restore_model(checkpoint, path, saved_agent(checkpoint, spec, agent_overrides))
     observation_size, _, num_actions = model.sizes
     check_size(path, "actions", num_actions, spec.robot.actuators.num_actions)
+    if task and checkpoint.task and str(reference) != PRETRAINED:
+        _note_other_interface(checkpoint, path, spec)
     return Policy(str(reference), spec, model.actor.network.deployable(), observation_size, path, checkpoint.iteration)
 
 

@@ -63,6 +63,8 @@ def load_model(urdf: str, contract: dict) -> mujoco.MjModel:
     for link in robot.iter("link"):  # MuJoCo refuses many vendors' visuals, and nothing here is drawn
         link[:] = [element for element in link if element.tag != "visual"]
     moving = [joint["name"] for joint in contract["joints"]] + contract["passive_joints"]
+    if absent := sorted(set(moving) - {element.get("name") for element in robot.findall("joint")}):
+        raise SystemExit(f"error: {urdf} has no joint {absent[0]}; give the URDF that the policy was trained for")
     for element in robot.findall("joint"):
         if element.get("name") not in moving:  # training held it at zero
             element.set("type", "fixed")
@@ -134,6 +136,9 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--yaw_rate", "--yaw-rate", type=float, default=0.0, help="rad/s (default: %(default)s)")
     parser.add_argument("--seconds", type=float, default=10.0, help="(default: %(default)s)")
     options = parser.parse_args(argv)
+    for path in (options.policy, options.urdf):
+        if not Path(path).is_file():
+            parser.error(f"there is no file {path}")
     motion = drive(options.policy, options.urdf, np.array([options.vx, 0.0, options.yaw_rate]), options.seconds)
     vx, yaw_rate = motion[len(motion) // 2 :].mean(axis=0)
     print(f"speed {vx:.2f} m/s for a command of {options.vx:.2f}")

@@ -61,3 +61,13 @@ def test_joints_that_training_locked_are_held():
     contract["joints"] = [{"name": "right_wheel_joint", "armature": 0.0, "sliding_friction": 0.0}]
     model = example("load_model")(str(ASSETS / "biped.urdf"), contract)
     assert {model.joint(index).name for index in range(1, model.njnt)} == {"left_wheel_joint", "right_wheel_joint"}
+
+
+@pytest.mark.parametrize(
+    ("origin", "joint", "message"),
+    [("<origin ", "neck", "has no joint neck"), ('<origin quat_xyzw="0 0 0 1" ', "left_hip_joint", "ignores the quat")],
+)
+def test_a_urdf_that_would_be_another_robot_is_refused(tmp_path, origin, joint, message):
+    (tmp_path / "robot.urdf").write_text((ASSETS / "biped.urdf").read_text().replace("<origin ", origin))
+    with pytest.raises(SystemExit, match=message):
+        example("load_model")(str(tmp_path / "robot.urdf"), {"joints": [], "passive_joints": [joint]})
