@@ -67,7 +67,7 @@ def diff_settings(old: BaseModel, new: BaseModel) -> dict[str, tuple[Any, Any]]:
 
 def _diff(old: dict[Any, Any], new: dict[Any, Any], prefix: str = "") -> dict[str, tuple[Any, Any]]:
     before, after = _flatten(old, prefix), _flatten(new, prefix)
-    changes = {}
+    changes: dict[str, tuple[Any, Any]] = {}
     for key in before | after:
         was, now = before.get(key), after.get(key)
         if isinstance(was, dict) and isinstance(now, dict):
