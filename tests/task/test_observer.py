@@ -123,3 +123,11 @@ def test_the_description_is_enough_to_rebuild_the_observation():
     assert [term["size"] for term in description["terms"]] == [3, 3, 3, 8, 8, 8]
     np.testing.assert_allclose(out.policy_obs[0, 33:], np.concatenate(frame), atol=1e-6)
     assert (out.policy_obs.abs() <= task.policy_obs_bounds).all()
+
+
+def test_the_ground_is_scanned_only_for_a_term_that_reads_it():
+    unread = {"observations.critic.height_scan.enabled": False}
+    variants = {}, unread, unread | {"observations.policy.ground": {"function": "height_scan"}}
+    heights = [scripted_task("Solenopsis-Smooth-v0", SMALL_MAP | variant).sources.heights for variant in variants]
+    assert [part.shape[1] for part in heights] == [9 + 187, 9, 9 + 187]
+    torch.testing.assert_close(heights[1], heights[0][:, :9])
