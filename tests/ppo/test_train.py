@@ -1,4 +1,5 @@
 import json
+import math
 import resource
 import shlex
 import signal
@@ -8,7 +9,16 @@ from pathlib import Path
 
 import pytest
 import torch
-from support.training import NORMALIZED, SMALL_AGENT, SMOOTH, TINY, assert_same_checkpoint, read_scalars, run
+from support.training import (
+    NORMALIZED,
+    SMALL_AGENT,
+    SMOOTH,
+    TINY,
+    assert_same_checkpoint,
+    make_trainer,
+    read_scalars,
+    run,
+)
 
 from ppo import train
 from ppo.checkpoint import read_checkpoint
@@ -177,3 +187,13 @@ def test_a_full_disk_stops_the_run_and_spares_its_checkpoints(capsys):
     message = capsys.readouterr().err.splitlines()[-1]
     assert stop.value.code == 1 and "cannot write run/model_4.pt" in message and message.endswith("run/model_2.pt")
     assert load_policy("run").iteration == 2 and not list(Path("run").glob("*model_4*"))
+
+
+def test_the_wheels_noise_stays_above_its_sinking_floor():
+    floor = ["agent.init_noise_std=0.5", "agent.wheel_noise_std=2", "agent.wheel_noise_iterations=4"]
+    trainer = make_trainer(*TINY, *floor, "agent.learning_rate=1e-5", "agent.schedule=fixed")
+    log_std = trainer.learner.model.actor.log_std.detach()
+    for wheels in (2.0, 1.5, 1.0, 0.5, 0.1):
+        log_std[4:] = math.log(0.1)
+        trainer.iterate()
+        assert log_std.exp().tolist() == pytest.approx([0.5] * 4 + [wheels] * 4, rel=1e-3)

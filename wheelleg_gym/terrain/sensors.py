@@ -11,7 +11,7 @@ from wheelleg_gym.robot.model import Robot
 from wheelleg_gym.sim.protocol import RobotState, Scene
 from wheelleg_gym.terrain.ground import STRIP_CELLS, Ground, cover_with_blocks, field_height, ground_height, ground_on
 
-wp.set_module_options(FAST_CPU_OPTIONS)
+wp.set_module_options(FAST_CPU_OPTIONS | {"default_grid_stride": False})
 
 SPAWN_CLEARANCE = 0.01  # m
 Points = wp.types.vector(STRIP_CELLS, float)  # one coordinate of as many as a CPU takes at once
@@ -123,7 +123,7 @@ class SpawnClearance:
 
     def lift(self, mask: Tensor, root_pos_w: Tensor, root_quat_w: Tensor) -> None:
         """Raise the masked robots' `root_pos_w` in place, as far as their default pose needs."""
-        lanes = _lanes(self._device, 128)
+        lanes = _lanes(self._device, 64)
         pose = [as_warp(root_quat_w.contiguous(), wp.quat), as_warp(root_pos_w.contiguous(), wp.vec3)]
         arguments = [lanes, self._ground, self._underside_b, as_warp(mask), *pose, as_warp(root_pos_w[:, 2])]
         launch(_lift, (len(mask), lanes), arguments, self._device)

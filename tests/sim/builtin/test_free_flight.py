@@ -3,7 +3,7 @@ import dataclasses
 import mujoco
 import numpy as np
 import pytest
-from support.physics import run, simulate, start, terrain_of, unpowered
+from support.physics import roller, run, simulate, start, terrain_of, turned, unpowered
 
 from wheelleg_gym.robot.geometry import make_pose
 from wheelleg_gym.robot.model import Joint, Link, RobotModel
@@ -62,3 +62,10 @@ def test_accelerations_match_mujoco(seed, joints):
     linear = (after.link_lin_vel_w[0, 0, 0] - data.qvel[:3]) / dt
     for ours, theirs in [(linear, data.qacc[:3]), (angular, data.qacc[3:6]), (after.joint_acc[0, 0], data.qacc[dofs])]:
         assert np.linalg.norm(ours - theirs) < 1e-3 * np.linalg.norm(theirs)
+
+
+def test_the_faintest_spin_leaves_the_heading_alone():
+    spins = np.outer(np.logspace(-30, -10, 41), [0, 0, 1])
+    sim = simulate(roller(), terrain_of(), len(spins))
+    start(sim, root_pos_w=(0, 0, 5), root_quat_w=turned(1.0), root_ang_vel_w=spins)
+    assert np.abs(run(sim, 0.1).root_quat_w - turned(1.0)).max() < 1e-6

@@ -127,3 +127,16 @@ def test_tyres_stay_out_of_any_ground(kind, resolution):
     loaded = np.linalg.norm(driven.contact_force_w[:, :, 5:], axis=-1) > 50
     near_ground = tyre_depths(sim, driven, shrink=-0.005).max(-1) > 0
     assert near_ground[loaded].mean() > 0.99
+
+
+def test_an_edge_that_has_sunk_into_a_wheel_comes_out():
+    count, height, rng = 400, 0.4, np.random.default_rng(0)
+    sim = simulate(roller(), one_step(height), count, gravity=0.0)
+    roll = rng.uniform(0.1, 1.4, count)
+    # The axle points away from the step and upwards, from a wheel whose centre is just over the edge.
+    axle = np.stack([-np.cos(roll), np.zeros(count), np.sin(roll)], axis=-1)
+    wheel = np.array([RISER_X, 0, height]) + rng.uniform((-0.01, 0, 0), (0.025, 0, 0.04), (count, 3))
+    orientation = np.stack([np.sin(roll / 2), np.sin(roll / 2), np.cos(roll / 2), np.cos(roll / 2)], -1) / np.sqrt(2)
+    start(sim, root_pos_w=wheel + 0.2 * axle, root_quat_w=orientation)
+    run(sim, 0.3)
+    assert tyre_depths(sim, run(sim, 0.02), shrink=0.006).max() < 0

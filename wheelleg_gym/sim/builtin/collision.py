@@ -7,7 +7,7 @@ from wheelleg_gym.sim.builtin.hills import collide_hills
 from wheelleg_gym.sim.builtin.kinematics import own_axes, point_velocity
 from wheelleg_gym.sim.builtin.manifold import SLACK, Manifold, add_contact, keep
 from wheelleg_gym.sim.builtin.reach import Reach, ground_in_reach, join
-from wheelleg_gym.sim.builtin.shapes import PlacedShape, half_box, tip, tip_count
+from wheelleg_gym.sim.builtin.shapes import PlacedShape, half_box, tip, tip_count, unit
 from wheelleg_gym.sim.builtin.steps import UP, collide_risers, collide_top
 from wheelleg_gym.sim.builtin.team import Team, wait_for_team
 from wheelleg_gym.terrain.ground import (
@@ -58,10 +58,16 @@ def _place(
 
 
 @wp.func
+def _lands_flat(shape: PlacedShape) -> bool:
+    """A box, or a cylinder cap first. As it tumbles, its nearest point jumps from tip to tip, so all must be known."""
+    return tip_count(shape, UP) > 2
+
+
+@wp.func
 def _collide_floor(manifold: wp.ref[Manifold], shape: PlacedShape, ground: Ground, point: wp.vec3) -> None:
     """One of the shape's lowest points against the ground below it.
 
-    On hills a round shape's tips depend on the triangle, so there this only digs out one that is buried.
+    On hills a tread's tips depend on the triangle, so there this only digs out one that is buried.
     """
     point_w = shape.centre_w + point
     xy = wp.vec2(point_w[0], point_w[1])
@@ -70,26 +76,21 @@ def _collide_floor(manifold: wp.ref[Manifold], shape: PlacedShape, ground: Groun
         if ground.blocks.tops[cell[0], cell[1]] != NO_BLOCK:
             collide_top(manifold, shape, ground.blocks, cell, point)
             return
-    place = field_place(ground.field, xy)
-    patch = ground.patches[int(place[0]) // ground.patch_cells, int(place[1]) // ground.patch_cells]
-    if patch.unevenness == 0.0:
-        add_contact(manifold, shape, point, UP, point_w[2] - patch.middle)
-    elif shape.kind == BOX or manifold.count == 0:
-        surface = field_surface(ground.field, place)
-        normal = wp.normalize(wp.vec3(-surface[0], -surface[1], ground.field.spacing))
-        gap = (point_w[2] - surface[2]) * normal[2]
-        if shape.kind == BOX or gap < -BURIED:
-            add_contact(manifold, shape, point, normal, gap)
+    surface = field_surface(ground.field, field_place(ground.field, xy))
+    normal = unit(wp.vec3(-surface[0], -surface[1], ground.field.spacing))
+    gap = (point_w[2] - surface[2]) * normal[2]
+    is_level = surface[0] == 0.0 and surface[1] == 0.0
+    if is_level or _lands_flat(shape) or gap < -BURIED:
+        add_contact(manifold, shape, point, normal, gap)
 
 
 @wp.func
 def _search(manifold: wp.ref[Manifold], shape: PlacedShape, ground: wp.ref[Ground], reach: Reach, team: Team) -> None:
     collide_hills(manifold, shape, ground.field, reach, team)
-    if reach.has_level or shape.kind == BOX or manifold.count == 0:
-        for index in range(team.lane, tip_count(shape, UP), team.lanes):
-            point = tip(shape, UP, index)
-            if shape.centre_w[2] + point[2] < reach.ceiling + shape.margin:
-                _collide_floor(manifold, shape, ground, point)
+    for index in range(team.lane, tip_count(shape, UP), team.lanes):
+        point = tip(shape, UP, index)
+        if shape.centre_w[2] + point[2] < reach.ceiling + shape.margin:
+            _collide_floor(manifold, shape, ground, point)
     if reach.has_level and ground.blocks.present:
         collide_risers(manifold, shape, ground.blocks, team)
 

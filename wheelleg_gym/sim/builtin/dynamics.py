@@ -23,6 +23,9 @@ class Articulated:
     parent: int
 
 
+Links, Inertias = wp.array[Articulated], wp.array[wp.spatial_matrix]
+
+
 @wp.struct
 class Body:
     """A link's own inertia about the base's origin."""
@@ -89,7 +92,7 @@ def _inverse_cholesky(matrix: wp.spatial_matrix) -> wp.spatial_matrix:
 
 
 @wp.func
-def _load_link(model: Model, robots: Robots, robot: int, index: int, links: wp.array[Articulated]) -> wp.spatial_matrix:
+def _load_link(model: Model, robots: Robots, robot: int, index: int, links: Links) -> wp.spatial_matrix:
     """Note the force on a link: gravity, Coriolis terms and, on the base, the external wrench. Returns its inertia."""
     # Seen from a frame that moves with the base, its spatial acceleration is its ordinary one.
     twist = robots.twist[robot, index] - wp.spatial_vector(wp.vec3(), wp.spatial_bottom(robots.twist[robot, 0]))
@@ -117,28 +120,14 @@ def _load_link(model: Model, robots: Robots, robot: int, index: int, links: wp.a
 
 
 @wp.func
-def load_limb(
-    model: Model,
-    robots: Robots,
-    robot: int,
-    limb: int,
-    links: wp.array[Articulated],
-    inertias: wp.array[wp.spatial_matrix],
-) -> None:
+def load_limb(model: Model, robots: Robots, robot: int, limb: int, links: Links, inertias: Inertias) -> None:
     for order in range(model.limb_starts[limb], model.limb_starts[limb + 1]):
         index = model.limb_links[order]
         inertias[index] = _load_link(model, robots, robot, index, links)
 
 
 @wp.func
-def fold_limb(
-    model: Model,
-    robots: Robots,
-    robot: int,
-    limb: int,
-    links: wp.array[Articulated],
-    inertias: wp.array[wp.spatial_matrix],
-) -> None:
+def fold_limb(model: Model, robots: Robots, robot: int, limb: int, links: Links, inertias: Inertias) -> None:
     """Fold each link into its parent, whitening the substep's free impulse on the way.
 
     The limb's first link is left holding what it passes on to the base.
@@ -163,7 +152,7 @@ def fold_limb(
 
 
 @wp.func
-def fold_base(model: Model, links: wp.array[Articulated], inertias: wp.array[wp.spatial_matrix]) -> wp.spatial_matrix:
+def fold_base(model: Model, links: Links, inertias: Inertias) -> wp.spatial_matrix:
     """Fold the limbs into the base, and return its L⁻¹."""
     inertia, force = wp.spatial_matrix(), wp.spatial_vector()
     for limb in range(model.limb_starts.shape[0] - 1):
@@ -175,7 +164,7 @@ def fold_base(model: Model, links: wp.array[Articulated], inertias: wp.array[wp.
 
 
 @wp.func
-def move_limb(model: Model, robots: Robots, robot: int, limb: int, links: wp.array[Articulated]) -> None:
+def move_limb(model: Model, robots: Robots, robot: int, limb: int, links: Links) -> None:
     """Turn the whitened impulse into joint speeds, given the base's change of twist, and move at those."""
     for order in range(model.limb_starts[limb], model.limb_starts[limb + 1]):
         index = model.limb_links[order]

@@ -7,7 +7,7 @@ from wheelleg_gym.sim.builtin.kinematics import place_base, place_link
 from wheelleg_gym.sim.builtin.readout import publish_motion
 from wheelleg_gym.sim.builtin.team import wait_for_team
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options({"enable_backward": False, "default_grid_stride": False})
 
 
 @wp.struct

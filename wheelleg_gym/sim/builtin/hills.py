@@ -56,12 +56,6 @@ def _edge(field: Field, i: int, j: int, step_i: int, step_j: int) -> wp.vec3:
 
 
 @wp.func
-def _distance(shape: PlacedShape, point: wp.vec3) -> tuple[float, wp.vec3]:
-    past, outward = distance(shape.kind, shape.half_size, shape.axes * point)
-    return past, outward * shape.axes
-
-
-@wp.func
 def _cells_in_reach(shape: PlacedShape, field: Field, i: int, first_j: int) -> int:
     """A bit for each cell of a strip that the shape could touch."""
     west = field.strips[i, first_j]
@@ -95,6 +89,13 @@ def _is_over_face(offset: wp.vec3, spacing: float, long_axis: int) -> int:
 
 
 @wp.func
+def _lands_on_face(offset: wp.vec3, normal: wp.vec3, spacing: float, long_axis: int) -> int:
+    """Seen along the normal, faces meet a ridge's edge without a gap. Seen from above, they meet in a valley."""
+    nearest = offset - wp.dot(offset, normal) * normal
+    return _is_over_face(nearest, spacing, long_axis) | _is_over_face(offset, spacing, long_axis)
+
+
+@wp.func
 def _crease(field: Field, i: int, j: int, direction: int) -> tuple[wp.vec3, wp.vec3, wp.vec3]:
     """The edge that leaves a node east (0), north (1) or between (2), and those that flank it."""
     edge = _edge(field, i, j, int(direction != 1), int(direction != 0))
@@ -107,11 +108,11 @@ def _crease(field: Field, i: int, j: int, direction: int) -> tuple[wp.vec3, wp.v
 def _features_in_reach(shape: PlacedShape, field: Field, i: int, j: int) -> int:
     """A bit for each of a cell's features that the shape may rest on."""
     node = _node(field, shape, i, j)
-    node_distance, outward = _distance(shape, node)
+    node_distance, outward = distance(shape, node)
     bits, is_peak = int(0), int(node_distance < shape.margin) & int(outward[2] < 0.0)
     for direction in range(3):
         edge, left, right = _crease(field, i, j, direction)
-        _end_distance, end_outward = _distance(shape, node + edge)
+        _end_distance, end_outward = distance(shape, node + edge)
         # The ground must fold downwards, and the shape come nearest between the edge's ends.
         folds, slope = int(edge[2] - left[2] - right[2] > LEAST_CREASE), wp.dot(outward, edge)
         bits |= (folds & int(slope < 0.0) & int(wp.dot(end_outward, edge) > 0.0)) << (CREASES + direction)
@@ -121,8 +122,10 @@ def _features_in_reach(shape: PlacedShape, field: Field, i: int, j: int) -> int:
     for long_axis in range(2):
         normal = _face_normal(field, i, j, long_axis)
         first_tip, second_tip = rim_tips(shape, normal)
-        may_land = _is_over_face(first_tip - node, field.spacing, long_axis) | int(tip_count(shape, normal) > 2)
-        may_land |= _is_over_face(second_tip - node, field.spacing, long_axis)
+        may_land = _lands_on_face(first_tip - node, normal, field.spacing, long_axis) | int(
+            tip_count(shape, normal) > 2
+        )
+        may_land |= _lands_on_face(second_tip - node, normal, field.spacing, long_axis)
         bits |= (may_land & int(shape.kind != BOX)) << (FACES + long_axis)  # a box's corners go to the floor's test
     return bits | (is_peak << NODE)
 
@@ -132,14 +135,14 @@ def _collide_face(manifold: wp.ref[Manifold], shape: PlacedShape, field: Field, 
     node, normal = _node(field, shape, i, j), _face_normal(field, i, j, long_axis)
     for index in range(tip_count(shape, normal)):
         point = tip(shape, normal, index)
-        if _is_over_face(point - node, field.spacing, long_axis):
+        if _lands_on_face(point - node, normal, field.spacing, long_axis):
             add_contact(manifold, shape, point, normal, wp.dot(normal, point - node))
 
 
 @wp.func
 def _collide_node(manifold: wp.ref[Manifold], shape: PlacedShape, field: Field, i: int, j: int) -> None:
     node = _node(field, shape, i, j)
-    _node_distance, outward = _distance(shape, node)
+    _node_distance, outward = distance(shape, node)
     add_edge_contact(manifold, shape, node, -outward)
 
 

@@ -70,5 +70,6 @@ def move_base(robots: Robots, robot: int, twist: wp.spatial_vector, dt: float) -
     robots.root_pos_w[robot] = rounded
     robots.root_pos_remainder[robot] = wp.vec3(exact - wp.vec3d(rounded))
     spin = wp.spatial_top(twist)
-    turn = wp.quat_from_axis_angle(wp.normalize(spin), dt * wp.length(spin))
+    rate = wp.sqrt(wp.length_sq(spin) + 1.0e-20)  # `normalize` overflows on a spin whose square is subnormal
+    turn = wp.quat_from_axis_angle(spin / rate, dt * rate)
     place_base(robots, robot, wp.normalize(turn * orientation), twist)

@@ -6,7 +6,7 @@ from wheelleg_gym.sim.builtin.data import BOX, CYLINDER, SPHERE
 
 EDGE_SEARCH_STEPS = 4
 EDGE_SEARCH_TOLERANCE = 2.0e-5  # m
-CAP_FIRST = 0.95  # cosine between a cylinder's axis and a plane's normal
+CAP_FIRST = 0.7  # cosine between a cylinder's axis and a plane's normal
 TIE_BREAK = 1.0e-4  # picks a point of the rim when all are equally near
 
 
@@ -99,7 +99,7 @@ def tip(shape: PlacedShape, normal: wp.vec3, index: int) -> wp.vec3:
 
 
 @wp.func
-def distance(kind: int, half_size: wp.vec3, point: wp.vec3) -> tuple[float, wp.vec3]:
+def _own_distance(kind: int, half_size: wp.vec3, point: wp.vec3) -> tuple[float, wp.vec3]:
     """How far a point is outside the face that it is farthest outside of, and that face's outward normal.
 
     Both vectors are in the shape's own axes. This is convex, zero on the surface, and never more than the true
@@ -123,6 +123,13 @@ def distance(kind: int, half_size: wp.vec3, point: wp.vec3) -> tuple[float, wp.v
 
 
 @wp.func
+def distance(shape: PlacedShape, point: wp.vec3) -> tuple[float, wp.vec3]:
+    """The same in world axes."""
+    past, outward = _own_distance(shape.kind, shape.half_size, shape.axes * point)
+    return past, outward * shape.axes
+
+
+@wp.func
 def _found(outward: wp.vec3, place: float) -> wp.vec4:
     return wp.vec4(outward[0], outward[1], outward[2], place)
 
@@ -134,8 +141,8 @@ def _search_edge(kind: int, half_size: wp.vec3, margin: float, start: wp.vec3, e
     Returns the outward normal, in the shape's axes like the segment, and the place.
     """
     low, high = float(0.0), float(1.0)
-    low_distance, low_outward = distance(kind, half_size, start)
-    high_distance, high_outward = distance(kind, half_size, start + edge)
+    low_distance, low_outward = _own_distance(kind, half_size, start)
+    high_distance, high_outward = _own_distance(kind, half_size, start + edge)
     low_slope, high_slope = wp.dot(low_outward, edge), wp.dot(high_outward, edge)
     if low_slope >= 0.0:
         return _found(float(low_distance < margin) * low_outward, 0.0)
@@ -151,7 +158,7 @@ def _search_edge(kind: int, half_size: wp.vec3, margin: float, start: wp.vec3, e
             return _found(wp.vec3(), cut)
         if steps_left == 0:
             break
-        cut_distance, cut_outward = distance(kind, half_size, start + cut * edge)
+        cut_distance, cut_outward = _own_distance(kind, half_size, start + cut * edge)
         cut_slope = wp.dot(cut_outward, edge)
         steps_left = wp.where(cut_distance - least < EDGE_SEARCH_TOLERANCE, 0, steps_left - 1)
         if cut_slope < 0.0:

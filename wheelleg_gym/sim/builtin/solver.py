@@ -23,7 +23,7 @@ from wheelleg_gym.sim.builtin.constraints import (
     speed_bounds,
 )
 from wheelleg_gym.sim.builtin.data import Model, Robots, contact_gap, contact_normal, contact_point
-from wheelleg_gym.sim.builtin.dynamics import Articulated
+from wheelleg_gym.sim.builtin.dynamics import Links
 from wheelleg_gym.sim.builtin.kinematics import point_velocity, wrench_at
 
 Wrenches = wp.types.matrix((3, 6), float)
@@ -66,7 +66,7 @@ def make_solver(depth: int) -> Solver:
 
     @wp.func
     def whiten(
-        links: wp.array[Articulated], base_factor: wp.spatial_matrix, link: int, wrenches: Wrenches, torque: float
+        links: Links, base_factor: wp.spatial_matrix, link: int, wrenches: Wrenches, torque: float
     ) -> tuple[WhitenedAxes, Chain]:
         """L⁻¹ of three wrenches on a link, the first together with a torque at its joint."""
         rows, chain = WhitenedAxes(), Chain()
@@ -94,7 +94,7 @@ def make_solver(depth: int) -> Solver:
         return wp.vec3(wp.dot(rows[0], vector), wp.dot(rows[1], vector), wp.dot(rows[2], vector))
 
     @wp.func
-    def along_chain(total: Whitened, links: wp.array[Articulated], chain: Chain) -> Whitened:
+    def along_chain(total: Whitened, links: Links, chain: Chain) -> Whitened:
         """The whitened impulse so far: the base's entries, which `total` carries, and those of these links."""
         turned = total
         for place in range(depth):
@@ -102,7 +102,7 @@ def make_solver(depth: int) -> Solver:
         return turned
 
     @wp.func
-    def note(total: Whitened, links: wp.array[Articulated], chain: Chain) -> Whitened:
+    def note(total: Whitened, links: Links, chain: Chain) -> Whitened:
         for place in range(depth):
             links[int(chain[place])].impulse = total[6 + place]
         return total
@@ -113,7 +113,7 @@ def make_solver(depth: int) -> Solver:
         robots: Robots,
         robot: int,
         joint: int,
-        links: wp.array[Articulated],
+        links: Links,
         base_factor: wp.ref[wp.spatial_matrix],
         row_out: wp.ref[JointRow],
     ) -> None:
@@ -136,7 +136,7 @@ def make_solver(depth: int) -> Solver:
         robots: Robots,
         robot: int,
         choice: wp.vec2i,
-        links: wp.array[Articulated],
+        links: Links,
         base_factor: wp.ref[wp.spatial_matrix],
     ) -> ContactRows:
         collider, slot = choice[0], choice[1]
@@ -160,7 +160,7 @@ def make_solver(depth: int) -> Solver:
         model: Model,
         robots: Robots,
         robot: int,
-        links: wp.array[Articulated],
+        links: Links,
         base_impulse: wp.spatial_vector,
         joint_rows: wp.array[JointRow],
         contact_rows: wp.array[ContactRows],

@@ -23,7 +23,7 @@ _cuda_kernel = functools.partial(
     wp.kernel, module="unique", enable_backward=False, grid_stride=False, module_options={"fast_math": True}
 )
 _cpu_kernel = wp.kernel(module="unique", enable_backward=False, module_options=FAST_CPU_OPTIONS)
-_found_by_block = shared_memory(WARP_THREADS, Found)
+_found_by_team = shared_memory(Found, COLLIDER_LANES, COLLIDER_LANES)
 
 
 @functools.cache
@@ -46,8 +46,7 @@ def _whole_step_kernel(num_joints: int, depth: int) -> wp.Kernel:
 def _collide_all(first: int, model: Model, ground: Ground, robots: Robots) -> None:
     """The last colliders start first, as they are the wheels of most robots and take longest."""
     from_last, index, lane = wp.tid()
-    teams = wp.array(ptr=_found_by_block(), shape=(WARP_THREADS // COLLIDER_LANES, COLLIDER_LANES), dtype=Found)
-    found = teams[(from_last * robots.pose.shape[0] + index) % teams.shape[0]]
+    found = wp.array(ptr=_found_by_team(), shape=(COLLIDER_LANES,), dtype=Found)
     collider = model.colliders.shape[0] - 1 - from_last
     collide(model, ground, robots, first + index, collider, Team(lane, COLLIDER_LANES), found)
 
@@ -59,14 +58,12 @@ def _advance_kernel(num_joints: int, depth: int) -> tuple[wp.Kernel, int]:
     lanes = ROBOT_LANES
     while WARP_THREADS // lanes * ctypes.sizeof(Workspace.ctype) > SHARED_BYTES:
         lanes *= 2
-    teams = WARP_THREADS // lanes
-    workspaces_of_block = shared_memory(teams, Workspace)
+    workspace_of_team = shared_memory(Workspace, 1, lanes)
 
     @_cuda_kernel()
     def advance_all(first: int, model: Model, robots: Robots, substep: int) -> None:
-        thread = wp.tid()
-        index, workspaces = thread // lanes, wp.array(ptr=workspaces_of_block(), shape=(teams,), dtype=Workspace)
-        advance(model, robots, first + index, substep, Team(thread % lanes, lanes), workspaces[index % teams])
+        thread, work = wp.tid(), wp.array(ptr=workspace_of_team(), shape=(1,), dtype=Workspace)
+        advance(model, robots, first + thread // lanes, substep, Team(thread % lanes, lanes), work[0])
 
     return advance_all, lanes
 

@@ -6,7 +6,7 @@ Only a real drop has a riser, so blocks that are flush with each other make one 
 import warp as wp
 
 from wheelleg_gym.sim.builtin.manifold import NORMAL_TOLERANCE, Manifold, add_contact, add_edge_contact
-from wheelleg_gym.sim.builtin.shapes import PlacedShape, extent, nearest_on_edge, tip, tip_count
+from wheelleg_gym.sim.builtin.shapes import PlacedShape, distance, extent, nearest_on_edge, tip, tip_count, unit
 from wheelleg_gym.sim.builtin.team import Team
 from wheelleg_gym.terrain.ground import NO_BLOCK, BlockGrid, block_cell, block_top
 
@@ -106,6 +106,22 @@ def _collide_face(manifold: wp.ref[Manifold], shape: PlacedShape, riser: Riser) 
 
 
 @wp.func
+def _dig_out(manifold: wp.ref[Manifold], shape: PlacedShape, point: wp.vec3, one: wp.vec3, other: wp.vec3) -> None:
+    """For a point of an edge whose nearest way out of the shape leads into the block.
+
+    If it has sunk in, it leaves along the normal of either face of the block, or between them: whichever is shortest.
+    """
+    past, _outward = distance(shape, point)
+    if past < -RESTING_DEPTH:
+        way_out, least = wp.vec3(), float(wp.inf)
+        for turn in range(3):
+            normal = unit(wp.lerp(one, other, 0.5 * float(turn)))
+            depth = wp.dot(normal, point) + extent(shape, normal)
+            way_out, least = wp.where(depth < least, normal, way_out), wp.min(depth, least)
+        add_edge_contact(manifold, shape, point, way_out)
+
+
+@wp.func
 def _collide_top_edge(manifold: wp.ref[Manifold], shape: PlacedShape, blocks: BlockGrid, riser: Riser) -> None:
     """Its end is a corner only where the ground drops past it too."""
     reach = _sideways_reach(shape, riser)
@@ -118,6 +134,8 @@ def _collide_top_edge(manifold: wp.ref[Manifold], shape: PlacedShape, blocks: Bl
         past_end = block_top(blocks, riser.cell + int(wp.sign(lean)) * riser.sideways) - shape.centre_w[2]
         if wp.abs(lean) < NORMAL_TOLERANCE or past_end < riser.top:
             add_edge_contact(manifold, shape, wp.lerp(start, end, share), normal)
+    else:
+        _dig_out(manifold, shape, wp.lerp(start, end, share), UP, _direction(riser.outward))
 
 
 @wp.func
@@ -133,10 +151,12 @@ def _collide_upright_edge(
     if bottom < riser.top:
         start, end = _point_on(riser, place, bottom), _point_on(riser, place, riser.top)
         share, normal = nearest_on_edge(shape, start, end)
-        lean = float(end_sign) * wp.dot(normal, _direction(riser.sideways))
-        is_square = wp.length_sq(normal) > 0.0 and wp.abs(normal[2]) < NORMAL_TOLERANCE
-        if is_square and wp.min(wp.dot(normal, _direction(riser.outward)), lean) > -NORMAL_TOLERANCE:
-            add_edge_contact(manifold, shape, wp.lerp(start, end, share), normal)
+        outward, onward = _direction(riser.outward), _direction(end_sign * riser.sideways)
+        if wp.length_sq(normal) > 0.0 and wp.abs(normal[2]) < NORMAL_TOLERANCE:
+            if wp.min(wp.dot(normal, outward), wp.dot(normal, onward)) > -NORMAL_TOLERANCE:
+                add_edge_contact(manifold, shape, wp.lerp(start, end, share), normal)
+            else:
+                _dig_out(manifold, shape, wp.lerp(start, end, share), outward, onward)
 
 
 @wp.func

@@ -24,10 +24,13 @@ def memory_for(count: int, struct: Any) -> Any:
     return wp.types.vector(count * ctypes.sizeof(struct.ctype) // 4, float)
 
 
-def shared_memory(count: int, struct: Any) -> wp.Function:
-    """A function that gives the address of a block's own structs, in a GPU's shared memory."""
+def shared_memory(struct: Any, count: int, lanes: int) -> wp.Function:
+    """A function that gives the address of the calling team's own structs, in a GPU's shared memory."""
+    words = count * ctypes.sizeof(struct.ctype) // 4
 
-    @wp.func_native(f"__shared__ float memory[{count * ctypes.sizeof(struct.ctype) // 4}]; return (wp::uint64)memory;")
+    @wp.func_native(
+        f"__shared__ float memory[{WARP_THREADS // lanes}][{words}]; return (wp::uint64)memory[threadIdx.x / {lanes}];"
+    )
     def address() -> wp.uint64: ...
 
     return address
