@@ -85,5 +85,7 @@ def step_launches(scene: Scene, model: Model, ground: Ground, robots: Robots) ->
     collisions = bind(_collide_all, [model, ground, robots], grid=lambda count: (num_colliders, count, COLLIDER_LANES))
     launches: list[Callable[[], None]] = []
     for substep in range(scene.config.substeps):
-        launches += [collisions, bind(advance_all, [model, robots, substep], grid=lambda count: count * lanes)]
+        if num_colliders:
+            launches.append(collisions)
+        launches.append(bind(advance_all, [model, robots, substep], grid=lambda count: count * lanes))
     return launches
