@@ -7,8 +7,8 @@ from wheelleg_gym.sim.builtin.hills import collide_hills
 from wheelleg_gym.sim.builtin.kinematics import own_axes, point_velocity
 from wheelleg_gym.sim.builtin.manifold import SLACK, Manifold, add_contact, keep
 from wheelleg_gym.sim.builtin.reach import Reach, ground_in_reach, join
-from wheelleg_gym.sim.builtin.shapes import PlacedShape, half_box, tip, tip_count, unit
-from wheelleg_gym.sim.builtin.steps import UP, collide_risers, collide_top
+from wheelleg_gym.sim.builtin.shapes import UP, PlacedShape, half_box, tip, tip_count, unit
+from wheelleg_gym.sim.builtin.steps import collide_risers, collide_top
 from wheelleg_gym.sim.builtin.team import Team, wait_for_team
 from wheelleg_gym.terrain.ground import (
     NO_BLOCK,

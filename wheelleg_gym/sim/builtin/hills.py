@@ -1,7 +1,7 @@
 """A shape against the height field's triangles, edges and nodes.
 
 An edge or node counts only if no ground next to it lies beyond its contact plane. Without that test a wheel would
-trip on the seams between triangles.
+trip on the seams between triangles. One that has sunk into the shape all the same lifts it straight up.
 
 The search narrows in passes, each of which lists what the next must look at. The first two have no branch that
 depends on the cell, so a CPU takes eight cells at once and a GPU's threads stay in step.
@@ -10,9 +10,9 @@ depends on the cell, so a CPU takes eight cells at once and a GPU's threads stay
 import warp as wp
 
 from wheelleg_gym.sim.builtin.data import BOX
-from wheelleg_gym.sim.builtin.manifold import NORMAL_TOLERANCE, Manifold, add_contact, add_edge_contact
+from wheelleg_gym.sim.builtin.manifold import NORMAL_TOLERANCE, SUNK, Manifold, add_contact, add_edge_contact
 from wheelleg_gym.sim.builtin.reach import Reach, could_touch
-from wheelleg_gym.sim.builtin.shapes import PlacedShape, distance, nearest_on_edge, rim_tips, tip, tip_count, unit
+from wheelleg_gym.sim.builtin.shapes import UP, PlacedShape, distance, nearest_on_edge, rim_tips, tip, tip_count, unit
 from wheelleg_gym.sim.builtin.team import Team
 from wheelleg_gym.terrain.ground import STRIP_CELLS, Field
 
@@ -91,8 +91,9 @@ def _is_over_face(offset: wp.vec3, spacing: float, long_axis: int) -> int:
 @wp.func
 def _lands_on_face(offset: wp.vec3, normal: wp.vec3, spacing: float, long_axis: int) -> int:
     """Seen along the normal, faces meet a ridge's edge without a gap. Seen from above, they meet in a valley."""
-    nearest = offset - wp.dot(offset, normal) * normal
-    return _is_over_face(nearest, spacing, long_axis) | _is_over_face(offset, spacing, long_axis)
+    gap = wp.dot(offset, normal)
+    is_in_front = _is_over_face(offset - gap * normal, spacing, long_axis) & int(gap > -SUNK)
+    return is_in_front | _is_over_face(offset, spacing, long_axis)
 
 
 @wp.func
@@ -127,7 +128,7 @@ def _features_in_reach(shape: PlacedShape, field: Field, i: int, j: int) -> int:
         )
         may_land |= _lands_on_face(second_tip - node, normal, field.spacing, long_axis)
         bits |= (may_land & int(shape.kind != BOX)) << (FACES + long_axis)  # a box's corners go to the floor's test
-    return bits | (is_peak << NODE)
+    return bits | ((is_peak | int(node_distance < -SUNK)) << NODE)
 
 
 @wp.func
@@ -142,8 +143,11 @@ def _collide_face(manifold: wp.ref[Manifold], shape: PlacedShape, field: Field, 
 @wp.func
 def _collide_node(manifold: wp.ref[Manifold], shape: PlacedShape, field: Field, i: int, j: int) -> None:
     node = _node(field, shape, i, j)
-    _node_distance, outward = distance(shape, node)
-    add_edge_contact(manifold, shape, node, -outward)
+    past, outward = distance(shape, node)
+    if past < -SUNK:
+        add_contact(manifold, shape, node, UP, past)
+    else:
+        add_edge_contact(manifold, shape, node, -outward)
 
 
 @wp.func
@@ -153,9 +157,13 @@ def _collide_crease(
     node = _node(field, shape, i, j)
     edge, left, right = _crease(field, i, j, direction)
     along, normal = nearest_on_edge(shape, node, node + edge)
-    beyond = wp.max(wp.dot(normal, left), wp.dot(normal, right))
+    point, beyond = node + along * edge, wp.max(wp.dot(normal, left), wp.dot(normal, right))
     if normal[2] > 0.0 and beyond < NORMAL_TOLERANCE * (edge[0] + edge[1]):
-        add_edge_contact(manifold, shape, node + along * edge, normal)
+        add_edge_contact(manifold, shape, point, normal)
+    else:
+        past, _outward = distance(shape, point)
+        if past < -SUNK:
+            add_contact(manifold, shape, point, UP, past)
 
 
 @wp.func

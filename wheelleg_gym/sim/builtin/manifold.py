@@ -9,6 +9,8 @@ from wheelleg_gym.sim.builtin.shapes import PlacedShape, extent
 SLACK = 0.003  # m
 # How far a normal may lean out of an edge's range, so that nothing slips between an edge and its faces.
 NORMAL_TOLERANCE = 0.01
+# From this deep in a shape, the nearest way out for an edge or a node may lead into the ground.
+SUNK = 0.005  # m
 SAME_POINT = 0.004  # m
 SAME_NORMAL = 0.999
 

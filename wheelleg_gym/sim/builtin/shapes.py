@@ -4,6 +4,7 @@ import warp as wp
 
 from wheelleg_gym.sim.builtin.data import BOX, CYLINDER, SPHERE
 
+UP = wp.vec3(0.0, 0.0, 1.0)
 EDGE_SEARCH_STEPS = 4
 EDGE_SEARCH_TOLERANCE = 2.0e-5  # m
 CAP_FIRST = 0.7  # cosine between a cylinder's axis and a plane's normal

@@ -5,12 +5,11 @@ Only a real drop has a riser, so blocks that are flush with each other make one 
 
 import warp as wp
 
-from wheelleg_gym.sim.builtin.manifold import NORMAL_TOLERANCE, Manifold, add_contact, add_edge_contact
-from wheelleg_gym.sim.builtin.shapes import PlacedShape, distance, extent, nearest_on_edge, tip, tip_count, unit
+from wheelleg_gym.sim.builtin.manifold import NORMAL_TOLERANCE, SUNK, Manifold, add_contact, add_edge_contact
+from wheelleg_gym.sim.builtin.shapes import UP, PlacedShape, distance, extent, nearest_on_edge, tip, tip_count, unit
 from wheelleg_gym.sim.builtin.team import Team
 from wheelleg_gym.terrain.ground import NO_BLOCK, BlockGrid, block_cell, block_top
 
-UP = wp.vec3(0.0, 0.0, 1.0)
 DEEPEST_RISER_CONTACT = 0.02  # m; a tip farther behind a riser has reached over the block, not through it
 FACE_OVERLAP = 0.001  # m
 RESTING_DEPTH = 0.005  # m; a tip this little below a top is on it, however near the edge
@@ -112,7 +111,7 @@ def _dig_out(manifold: wp.ref[Manifold], shape: PlacedShape, point: wp.vec3, one
     If it has sunk in, it leaves along the normal of either face of the block, or between them: whichever is shortest.
     """
     past, _outward = distance(shape, point)
-    if past < -RESTING_DEPTH:
+    if past < -SUNK:
         way_out, least = wp.vec3(), float(wp.inf)
         for turn in range(3):
             normal = unit(wp.lerp(one, other, 0.5 * float(turn)))
