@@ -13,15 +13,14 @@ import warp as wp
 
 wp.config.log_level = max(wp.config.log_level, wp.LOG_WARNING)
 
-# Lets the compiler fuse and reorder arithmetic. Fast maths would also let it assume that nothing is NaN.
-FAST_CPU_OPTIONS = {
-    "enable_backward": False,
-    "optimization_level": 3,
-    "cpu_compiler_flags": (
-        "-march=native -ffp-contract=fast -mreassociate -freciprocal-math -fno-signed-zeros"
-        " -vectorize-loops -vectorize-slp"
-    ),
-}
+_CPU_FLAGS = (
+    "-march=native -vectorize-loops -vectorize-slp",
+    # Arithmetic may be fused and reordered. Fast maths would also assume that nothing is NaN.
+    "-ffp-contract=fast -mreassociate -freciprocal-math -fno-signed-zeros",
+    # Inlines every Warp function, which saves the physics an eighth. Warp 1.17 has no `func(inline=True)`.
+    "-Dstatic=static/**/__attribute__((always_inline)) -w",
+)
+FAST_CPU_OPTIONS = {"enable_backward": False, "optimization_level": 3, "cpu_compiler_flags": " ".join(_CPU_FLAGS)}
 SMALLEST_CPU_SLICE = 16  # robots; fewer do not pay for waking a thread
 SLICES_PER_THREAD = 4  # so that a thread that is held up does not hold up the rest
 

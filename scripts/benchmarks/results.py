@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from benchmarks.trial import Figures
 from wheelleg_gym.errors import InputError
@@ -33,7 +33,7 @@ class Result:
         return "  ".join(filter(None, _cells(self, [])))
 
 
-_RESULTS = TypeAdapter(list[Result])
+_RESULTS = TypeAdapter(list[Result], config=ConfigDict(ser_json_inf_nan="constants"))  # a peer may diverge
 
 
 def write_results(path: Path, results: list[Result]) -> None:
