@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from support.docs import ROOT, code_blocks, commands
 from support.training import SMALL_MAP, run
 
@@ -13,8 +14,8 @@ def test_the_gymnasium_example_runs():
     assert names["info"]["critic_obs"].shape == (256, 223)
 
 
-def test_the_training_command_runs(tmp_path):
-    (words,) = commands("README.md")
+@pytest.mark.parametrize("words", commands("README.md"), ids=" ".join)
+def test_the_training_commands_run(tmp_path, words):
     assert words[:3] == ["python", "-m", "ppo.train"]
     run(*words[3:], "--max_iterations", 1, "--num_envs", 4, "--log_dir", tmp_path, *SMALL_MAP)
     assert latest_checkpoint(tmp_path).name == "model_1.pt"
