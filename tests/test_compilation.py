@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 import torch
 from support.environments import needs_cuda
@@ -40,3 +42,11 @@ def test_a_function_compiled_in_inference_mode_runs_outside_it(device, backend):
     with torch.inference_mode():
         first = add(torch.ones(2, device=device))
     assert (first.tolist(), add(torch.ones(2, device=device)).tolist()) == ([1, 1], [2, 2])
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="Inductor needs a C++ compiler")
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+def test_inductor_draws_fresh_random_numbers(device):
+    noisy = Compiled(lambda given: given + torch.randn_like(given))
+    first, second = (noisy(torch.zeros(8, device=device)) for _ in range(2))
+    assert (first != second).all()

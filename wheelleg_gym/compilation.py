@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import torch
@@ -29,6 +30,8 @@ OPTIONS: dict[str, Any] = {
     "pattern_matcher": False,
     "use_joint_graph_passes": False,
     "triton.autotune_at_compile_time": False,
+    # Inductor's own random numbers need those passes, and a custom term may draw some.
+    "fallback_random": True,
 }
 
 
@@ -54,12 +57,15 @@ class Compiled(Generic[T]):
         self._versions: dict[tuple[object, ...], Callable[[list[Tensor]], T]] = {}
 
     def __call__(self, *arguments: Any) -> T:
+        return self.bind(*arguments)()
+
+    def bind(self, *arguments: Any) -> Callable[[], T]:
+        """The call, compiled but not yet made. A failure to compile has changed no tensor."""
         tensors, structure = pytree.tree_flatten(arguments)
         key = tuple((tensor.shape, tensor.stride(), tensor.dtype) for tensor in tensors)
         if key not in self._versions:
-            self._versions[key] = self._compile(tensors, structure)
-        with torch.no_grad():
-            return self._versions[key](tensors)
+            self._versions[key] = torch.no_grad()(self._compile(tensors, structure))
+        return partial(self._versions[key], tensors)
 
     def _compile(self, examples: list[Tensor], structure: pytree.TreeSpec) -> Callable[[list[Tensor]], T]:
         from torch.fx.experimental.proxy_tensor import make_fx

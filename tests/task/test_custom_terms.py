@@ -46,6 +46,13 @@ def lists_joints(s):
 def untraceable(s):
     return torch.compiler.disable(lambda: s.planar_speed)()
 
+@torch.compile(backend="eager")
+def _doubled(x):
+    return 2 * x
+
+def compiles_a_helper(s):
+    return _doubled(s.planar_speed)
+
 def halves_the_state(s):
     speeds = s.state.joint_vel[:, 4:]
     speeds *= 0.5
@@ -135,6 +142,15 @@ def test_a_term_off_the_fast_path_still_runs_and_is_named(task_file, function, c
     task.sim.state.joint_vel.fill_(1.0)
     idle(task)
     assert earned(task, "own") == pytest.approx([0.02 * expected])
+
+
+def test_a_term_that_defeats_the_compiler_still_runs_once_a_step_and_is_named(task_file):
+    task = scripted_task(task_file, reward("compiles_a_helper"))
+    task.compile(lambda graph, inputs: graph)
+    task.sim.state.root_lin_vel_b[:, 0] = 1.0
+    with pytest.warns(SlowTermWarning, match="rewards.own.* cannot be compiled"):
+        idle(task, 2)
+    assert earned(task, "own") == pytest.approx([0.02 * 2]) and task.episode_length.tolist() == [2]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from wheelleg_gym.compilation import Backend, Compiled
+from wheelleg_gym.errors import one_line
 from wheelleg_gym.task.batch import Batch
 from wheelleg_gym.task.replay import Recording
 from wheelleg_gym.task.signals import Signals, Sources
@@ -34,14 +35,13 @@ class Stretch:
     def __init__(self, method: Any, terms: Sequence[Term], batch: Batch) -> None:
         self._method, self._batch = method, batch
         self._custom = [term for term in terms if term.is_custom]
-        self._compiled: Callable[..., None] | None = None
+        self._compiled: Compiled[None] | None = None
         self._recording: Recording | None = None
         self._recorded_inputs: list[Tensor] = []
 
     def __call__(self, *inputs: Tensor) -> None:
-        if self._compiled is not None:
-            with torch.no_grad():
-                self._compiled(*inputs)
+        if compiled := self._bind_compiled(inputs):
+            compiled()
             return
         with torch.inference_mode():
             if self._batch.fixed_shapes or self._batch.size > MAX_REPLAYED_ROBOTS or self._custom:
@@ -57,11 +57,23 @@ class Stretch:
         """Compile as one graph, unless a term cannot be traced."""
         untraceable = [term for term in self._custom if not _traces(term, sources)]
         for term in untraceable:
-            cause = term.capture_obstacle or "torch.compile(fullgraph=True) refuses it"
-            message = f"{term.setting} cannot be compiled, so steps are slower: {cause}"
-            warnings.warn(message, SlowTermWarning, stacklevel=1)
+            _warn_of_uncompilable([term], term.capture_obstacle or "torch.compile(fullgraph=True) refuses it")
         if not untraceable:
             self._compiled = Compiled(self._method, backend)
+
+    def _bind_compiled(self, inputs: Sequence[Tensor]) -> Callable[[], None] | None:
+        """A custom term that passed the tracer's check can still defeat the compiler. The stretch then runs eagerly."""
+        if self._compiled is None:
+            return None
+        try:
+            with torch.no_grad():
+                return self._compiled.bind(*inputs)
+        except Exception as error:
+            if not self._custom:
+                raise
+            _warn_of_uncompilable(self._custom, one_line(error))
+            self._compiled = None
+            return None
 
     def _record(self, inputs: Sequence[Tensor]) -> None:
         self._recorded_inputs = [given.clone() for given in inputs]
@@ -72,6 +84,11 @@ class Stretch:
         finally:
             self._batch.recording = None
         self._recording = recording
+
+
+def _warn_of_uncompilable(suspects: Sequence[Term], cause: str) -> None:
+    settings = " or ".join(term.setting for term in suspects)
+    warnings.warn(f"{settings} cannot be compiled, so steps are slower: {cause}", SlowTermWarning, stacklevel=1)
 
 
 def _traces(term: Term, sources: Sources) -> bool:
