@@ -1,5 +1,7 @@
 import os
 import resource
+import subprocess
+import sys
 
 import pytest
 
@@ -34,3 +36,25 @@ def test_a_pipe_is_written_to_and_stays_a_pipe(tmp_path):
         check_writable(pipe)
         write_atomically(pipe, b"scores")
         assert reader.read() == b"scores" and pipe.is_fifo()
+
+
+@pytest.mark.parametrize(("mode", "kept"), [("a", "old\n"), ("w", "")])
+def test_redirected_standard_output_is_written_to_in_order(tmp_path, mode, kept):
+    log = tmp_path / "log"
+    log.write_text("old\n")
+    program = """from pathlib import Path
+from wheelleg_gym.files import check_writable, write_atomically
+print("before")
+check_writable(Path("/dev/stdout"))
+write_atomically(Path("/dev/stdout"), b"scores ")
+print("after")"""
+    with log.open(mode) as output:
+        subprocess.run([sys.executable, "-c", program], stdout=output, check=True)
+    assert log.read_text() == f"{kept}before\nscores after\n"
+
+
+def test_a_link_to_a_place_that_cannot_be_written_is_refused_at_once(tmp_path):
+    (tmp_path / "file").touch()
+    (tmp_path / "link").symlink_to("file/scores.json")
+    with pytest.raises(InputError, match="not a writable folder"):
+        check_writable(tmp_path / "link")

@@ -1,8 +1,9 @@
 """Writing files so that a kill or a full disk leaves the old file or the new one, never a part."""
 
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from wheelleg_gym.errors import InputError
@@ -19,7 +20,10 @@ def reporting_write_errors(path: Path) -> Iterator[None]:
 def write_atomically(path: Path, content: bytes) -> None:
     with reporting_write_errors(path):
         if _is_stream(path):
-            path.write_bytes(content)
+            sys.stdout.flush()
+            descriptor = _own_output(path)
+            with open(descriptor or path, "wb", closefd=not descriptor) as stream:
+                stream.write(content)
             return
         target = Path(os.path.realpath(path))  # a link stays a link
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -36,7 +40,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 def check_writable(path: Path) -> None:
     """Refuse an output file before the work that fills it."""
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
     if path.is_dir():
         raise InputError(f"{path} is a folder; give the name of a file")
     if not _is_stream(path) and not (folder.is_dir() and os.access(folder, os.W_OK)):
@@ -45,4 +49,13 @@ def check_writable(path: Path) -> None:
 
 def _is_stream(path: Path) -> bool:
     """Such as /dev/stdout or /dev/null, which must be written to and never replaced."""
-    return path.is_char_device() or path.is_fifo()
+    return path.is_char_device() or path.is_fifo() or _own_output(path) is not None
+
+
+def _own_output(path: Path) -> int | None:
+    """The descriptor of standard output or error, if the shell has sent it to this file."""
+    for descriptor in (1, 2):
+        with suppress(OSError):  # a new file, or a closed descriptor
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return descriptor
+    return None
