@@ -144,3 +144,9 @@ def test_random_damage_gives_a_sound_model_or_one_line(tmp_path):
         assert all(np.isfinite(shape.pose).all() and (shape.half_size > 0).all() for _, shape in model.shapes)
         assert all(len(model.links[wheel.link].shapes) == 1 for wheel in model.wheels)
     assert 10 < loaded < 190
+
+
+def test_a_joint_of_an_unknown_type_can_be_locked(tmp_path):
+    (tmp_path / "robot.urdf").write_text(appended(link("nut") + joint("lead", "screw", "base_link", "nut")))
+    model = load_model(RobotConfig(urdf=str(tmp_path / "robot.urdf"), locked_joints=("lead",)))
+    assert model.joint_names == load(tmp_path, CLEAN).joint_names

@@ -20,20 +20,20 @@ def validate(cls: type[S], data: Any) -> S:
         # A misspelt key also shows up as a missing one; the spelling is the cause.
         first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         raise InputError(" ".join(_describe(cls, data, first).split())) from None
-    check_flags(data, settings.model_dump(by_alias=True))
+    _check_flags(data, settings.model_dump(by_alias=True))
     return settings
 
 
-def check_flags(given: Any, parsed: Any, *keys: Any) -> None:
+def _check_flags(given: Any, parsed: Any, *keys: Any) -> None:
     """Pydantic reads true as 1, so `weight: true` would set a weight that nobody meant."""
     if isinstance(given, bool) and not isinstance(parsed, bool):
         raise InputError(f"{'.'.join(map(str, keys))}: should be a number, not {str(given).lower()}")
     if isinstance(given, dict) and isinstance(parsed, dict):
         for key in filter(parsed.__contains__, given):
-            check_flags(given[key], parsed[key], *keys, key)
+            _check_flags(given[key], parsed[key], *keys, key)
     elif isinstance(given, list | tuple) and isinstance(parsed, list | tuple):
         for index, pair in enumerate(zip(given, parsed, strict=False)):
-            check_flags(*pair, *keys, index)
+            _check_flags(*pair, *keys, index)
 
 
 def check_choice(name: str, value: Any, choices: Iterable[str]) -> None:

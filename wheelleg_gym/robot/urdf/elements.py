@@ -6,7 +6,6 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from wheelleg_gym.config.validation import suggest
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.robot.geometry import make_pose
 from wheelleg_gym.robot.model import Joint, Link, Visual
@@ -16,7 +15,6 @@ from wheelleg_gym.robot.urdf.meshes import find_mesh
 MAX_LINKS = 1000
 MAX_GEOMETRIES = 5000
 _BOUNDLESS = 100.0  # rad: vendors write a huge limit to mean none
-_JOINT_TYPES = ("revolute", "continuous", "fixed", "prismatic", "planar", "floating", "spherical", "ball")
 _ZERO = (0.0, 0.0, 0.0)
 
 
@@ -60,8 +58,6 @@ def read_connections(robot: Element) -> list[Connection]:
     connections = []
     for name, element in sorted(_by_name(robot, "joint").items()):
         kind = text(element, "type")
-        if kind not in _JOINT_TYPES:
-            raise fault(element, f"{name} has the unknown type {kind!r}; {suggest(kind, _JOINT_TYPES)}")
         if kind != "fixed" and element.find("mimic[@joint]") is not None:
             kind = "mimic"
         ends = (text(child(element, end), "link") for end in ("parent", "child"))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from wheelleg_gym.config.validation import suggest
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.robot.geometry import transform
 from wheelleg_gym.robot.model import Joint, Link
@@ -13,6 +14,7 @@ from wheelleg_gym.robot.urdf.document import fault
 from wheelleg_gym.robot.urdf.elements import Body, Connection, revolute_joint
 
 MAX_JOINTS = 64
+_JOINT_TYPES = ("revolute", "continuous", "fixed", "prismatic", "planar", "floating", "spherical", "ball")
 _TOKEN_MASS = 1e-4  # kg, for a moving link without any: no simulator takes zero
 _TOKEN_GYRATION = 0.01  # m
 
@@ -104,6 +106,10 @@ def _closed_chain(connection: Connection, holders: str) -> InputError:
 
 
 def _not_simulated(connections: list[Connection]) -> InputError:
+    for each in connections:
+        if each.kind not in (*_JOINT_TYPES, "mimic"):
+            hint = suggest(each.kind, _JOINT_TYPES)
+            return fault(each.element, f"{each.name} has the unknown type {each.kind!r}; {hint}")
     kinds = ", ".join(f"{each.name} is a {each.kind} joint" for each in connections)
     return fault(
         connections[0].element,

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, get_type_hints
 
 from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError
 
-from wheelleg_gym.config.validation import check_flags, suggest
+from wheelleg_gym.config.validation import suggest
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.task.layout import Layout
 
@@ -66,7 +66,6 @@ def check_parameters(
             raise InputError(f"{setting}.{name}: {problem} (got {value!r})") from None
         except PydanticUserError:
             raise InputError(f"{setting}.{name}: YAML cannot give a {annotation}; use a number, text or list") from None
-        check_flags(value, values[name], setting, name)
     return values
 
 
