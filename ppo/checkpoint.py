@@ -45,6 +45,7 @@ class Checkpoint(Part):
     speed_stage: NonNegativeInt = 0  # of the speed curriculum, which another task takes over
     backend: str | None = None
     device_type: str | None = None
+    compiled: bool = False  # compiled kernels round differently, so an exact resume must use them too
     ranks: list[RankState] = Field(default_factory=list)
 
     @property

@@ -106,7 +106,8 @@ def reason_to_restart(plan: Plan, device_type: str, rank_count: int) -> str | No
     for key, (old, new) in plan.source.changes.items():
         if not _spares_robots(key, old, new):
             return f"{key} has changed"
-    if checkpoint.task.get("model") != plan.spec.to_dict()["model"]:
+    unnoted = {"notes": None}  # remarks on the file's spelling and lines do not move a robot
+    if checkpoint.task.get("model", {}) | unnoted != plan.spec.to_dict()["model"] | unnoted:
         return "the robot's URDF has changed"
     return None
 

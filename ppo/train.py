@@ -20,7 +20,7 @@ def make_parser() -> Parser:
     parser = Parser(prog="python -m ppo.train", description=__doc__)
     add_policy_arguments(parser)
     add = parser.add_argument
-    add("--agent", help="published, normalized, quick, biped or a file (default: the checkpoint's, else the task's)")
+    add("--agent", help="published, normalized, quick, fast, biped or a file (default: the checkpoint's or the task's)")
     add("--backend", help="builtin, mujoco or isaaclab (default: the checkpoint's, else builtin)")
     add("--device", help="cpu, cuda or cuda:N (default: CUDA where there is one)")
     add("--num_envs", type=positive_int, metavar="N", help="robots, on each rank")

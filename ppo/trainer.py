@@ -36,7 +36,8 @@ class Trainer:
         self.plan, self.ranks = plan, ranks
         self.iteration = plan.first_iteration
         self.restart_reason = reason_to_restart(plan, device.type, ranks.size) if source else None
-        self.tuning = choose_tuning(agent, device, plan.iterations)
+        was_compiled = source is not None and source.checkpoint.compiled and not self.restart_reason
+        self.tuning = choose_tuning(agent, device, plan.iterations, was_compiled)
 
         # Hashed, so that no two ranks, resumed runs or neighbouring seeds share a stream.
         task_seed, learner_seed = np.random.SeedSequence([agent.seed, ranks.rank, self.iteration]).generate_state(2)
@@ -102,6 +103,7 @@ class Trainer:
             speed_stage=int(self.task.speed_curriculum.stage),
             backend=plan.backend,
             device_type=self.ranks.device.type,
+            compiled=self.tuning.compile,
             ranks=self.ranks.gather(own),
         )
 

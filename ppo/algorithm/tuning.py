@@ -24,15 +24,17 @@ class Tuning:
         return torch.bfloat16 if self.bfloat16 else torch.float32
 
 
-def choose_tuning(agent: AgentConfig, device: torch.device, iterations: int) -> Tuning:
+def choose_tuning(agent: AgentConfig, device: torch.device, iterations: int, was_compiled: bool = False) -> Tuning:
+    """`was_compiled` is of the run that this one continues exactly, if any."""
+
     def choose(switch: Switch, pays: bool) -> bool:
         return pays if switch == "auto" else switch
 
-    cuda = device.type == "cuda"
+    cuda, is_long = device.type == "cuda", was_compiled or iterations >= COMPILE_FROM_ITERATIONS
     return Tuning(
         cuda_graphs=cuda and choose(agent.cuda_graphs, True),
         bfloat16=choose(agent.bfloat16, _has_bfloat16(device)),
-        compile=choose(agent.compile, cuda and iterations >= COMPILE_FROM_ITERATIONS and _can_compile(device)),
+        compile=choose(agent.compile, cuda and is_long and _can_compile(device)),
     )
 
 

@@ -9,6 +9,8 @@ from torch.testing import assert_close
 
 from ppo.algorithm.advantages import estimate_returns, make_estimator
 from ppo.algorithm.rollout import Rollout
+from ppo.algorithm.tuning import choose_tuning
+from ppo.config import load_agent
 from ppo.ranks import Ranks
 from wheelleg_gym.acceleration import Graphed
 
@@ -102,3 +104,9 @@ def test_compiled_and_captured_rollouts_agree_with_eager_ones():
                 trainer.iterate()()
             rollouts.append(vars(trainer.rollout))
     assert_close(*rollouts, atol=1e-2, rtol=1e-2)
+
+
+def test_the_short_rest_of_a_compiled_run_is_compiled_too():
+    agent = load_agent("published")
+    assert not choose_tuning(agent, GPU, 1).compile
+    assert choose_tuning(agent, GPU, 1, was_compiled=True) == choose_tuning(agent, GPU, 2500)

@@ -15,6 +15,7 @@ from support.training import (
     read_scalars,
     run,
 )
+from support.urdfs import ASSETS
 
 from ppo.checkpoint import read_checkpoint
 
@@ -106,3 +107,14 @@ def test_agent_overrides_outrank_what_earlier_calls_set(tiny_run):
     assert make_trainer("--checkpoint", str(tiny_run), "agent.num_envs=4").task.num_envs == 4
     Path("slow.yaml").write_text("extends: agents/normalized\ngamma: 0.5")
     assert make_trainer("--checkpoint", str(tiny_run), "agent=slow.yaml").plan.agent.gamma == 0.5
+
+
+def test_the_robots_go_on_after_an_edit_of_the_urdf_only_if_it_leaves_the_model_alone():
+    urdf, text = Path("robot.urdf"), (ASSETS / "solenopsis.urdf").read_text()
+    urdf.write_text(text)
+    words = [*TINY, f"robot.urdf={urdf.resolve()}"]
+    run(*words, "--log_dir", "run", iterations=1)
+    urdf.write_text(text.replace("</inertial>", "</inertial><colision/>", 1))
+    assert "afresh" not in run(*words, "--resume", "--log_dir", "run", iterations=1)
+    urdf.write_text(text.replace('<mass value="', '<mass value="1', 1))
+    assert "URDF has changed" in run(*words, "--resume", "--log_dir", "run", iterations=1)

@@ -26,7 +26,7 @@ from ppo.config import load_agent
 from ppo.evaluation import evaluate
 from ppo.policy import load_policy
 from ppo.training.run_folder import open_run_folder
-from wheelleg_gym.build import load_task
+from wheelleg_gym.build import load_task, make_task
 from wheelleg_gym.errors import InputError
 
 
@@ -110,10 +110,16 @@ def test_a_whole_process_prints_nothing_but_its_progress_on_stderr():
     assert all("/1" in line for line in finished.stderr.splitlines() if line.strip()), finished.stderr
 
 
-def test_a_batch_whose_rollout_cannot_fit_is_refused_before_it_is_built(refusal):
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def test_a_batch_whose_rollout_cannot_fit_is_refused_before_it_is_built(refusal, monkeypatch):
+    built = []
+
+    def counted(spec, robots, *others, **keywords):
+        built.append(robots)
+        return make_task(spec, robots, *others, **keywords)
+
+    monkeypatch.setattr("ppo.trainer.make_task", counted)
     assert "lower num_envs" in refusal(run, *TINY, "--num_envs", 500_000, "agent.num_steps_per_env=4096")
-    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < peak + 2**19  # KiB
+    assert built == [1]
 
 
 def test_a_task_is_required(refusal):
