@@ -80,6 +80,10 @@ class WheelLegVectorEnv(Commandable, VectorEnv, EzPickle):
         if hasattr(self, "driver"):  # Gymnasium also closes an environment whose construction failed
             self.driver.close()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """`EzPickle` would copy a temporary environment, which Gymnasium 1.2 closes when it is dropped."""
+        WheelLegVectorEnv.__init__(self, *state["_ezpickle_args"], **state["_ezpickle_kwargs"])
+
     def _observation(self, *others: torch.Tensor) -> Any:
         """The observations, the info, and copies of the other tensors."""
         output = self.task.output
