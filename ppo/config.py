@@ -29,6 +29,8 @@ class AgentConfig(Settings):
     init_noise_std: PositiveFloat
     wheel_noise_std: NonNegativeFloat = 0.0  # a floor, which sinks to nothing
     wheel_noise_iterations: PositiveInt = 400
+    final_noise_std: PositiveFloat | None = None  # a ceiling sinks to this from `init_noise_std`
+    final_noise_iterations: PositiveInt = 200
     actor_obs_normalization: bool
     critic_obs_normalization: bool
 

@@ -1,6 +1,5 @@
 """A task and a learner, advanced together one iteration at a time."""
 
-import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -11,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ppo.algorithm.exploration import bound_noise
 from ppo.algorithm.learner import TAGS, Learner
 from ppo.algorithm.networks import ActorCritic
 from ppo.algorithm.rollout import Collector, Rollout
@@ -72,7 +72,7 @@ class Trainer:
     def iterate(self) -> ReadLogs:
         """Queue one iteration. Only the function returned waits for the GPU, so call it after queueing the next."""
         stopwatch = _Stopwatch(self.ranks.device)
-        self._keep_exploring()
+        bound_noise(self.learner.model.actor.log_std.detach(), self._is_wheel_action, self.plan.agent, self.iteration)
         self._collect()
         stopwatch.lap()
         learned = self._learn()
@@ -111,17 +111,6 @@ class Trainer:
         self._learn.invalidate()  # NCCL cannot shut down while a graph holds its calls
         self._collect.invalidate()
         self.task.sim.close()
-
-    def _keep_exploring(self) -> None:
-        """Hold the wheels' noise above a sinking floor.
-
-        A skid turn begins only at a large difference in wheel speed, which timid noise never finds.
-        """
-        agent = self.plan.agent
-        floor = agent.wheel_noise_std * (1.0 - self.iteration / agent.wheel_noise_iterations)
-        if floor > 0.0:
-            log_std = self.learner.model.actor.log_std.detach()
-            log_std.copy_(torch.where(self._is_wheel_action, log_std.clamp(min=math.log(floor)), log_std))
 
     def _check_memory(self, sized: Task) -> None:
         """For the rollout, its final observations and its shuffled copy. The task gives the observations' sizes."""

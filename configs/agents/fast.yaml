@@ -9,3 +9,4 @@ num_learning_epochs: 5
 gamma: 0.98
 wheel_noise_std: 2.0
 wheel_noise_iterations: 600
+final_noise_std: null

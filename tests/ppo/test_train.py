@@ -203,3 +203,15 @@ def test_the_wheels_noise_stays_above_its_sinking_floor():
         log_std[4:] = math.log(0.1)
         trainer.iterate()
         assert log_std.exp().tolist() == pytest.approx([0.5] * 4 + [wheels] * 4, rel=1e-3)
+
+
+def test_the_noise_stays_below_its_sinking_ceiling_unless_the_wheels_floor_is_higher():
+    ceiling = ["agent.final_noise_std=0.2", "agent.final_noise_iterations=2"]
+    floor = ["agent.wheel_noise_std=2", "agent.wheel_noise_iterations=4"]
+    trainer = make_trainer(*TINY, *ceiling, *floor, "agent.learning_rate=1e-5", "agent.schedule=fixed")
+    log_std = trainer.learner.model.actor.log_std.detach()
+    log_std[0] = math.log(0.1)
+    for legs, wheels in ((1.0, 2.0), (0.6, 1.5), (0.2, 1.0), (0.2, 0.5), (0.2, 0.2)):
+        log_std[1:] = math.log(3.0)
+        trainer.iterate()
+        assert log_std.exp().tolist() == pytest.approx([0.1] + [legs] * 3 + [wheels] * 4, rel=1e-3)
