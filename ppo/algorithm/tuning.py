@@ -30,11 +30,12 @@ def choose_tuning(agent: AgentConfig, device: torch.device, iterations: int, was
     def choose(switch: Switch, pays: bool) -> bool:
         return pays if switch == "auto" else switch
 
-    cuda, is_long = device.type == "cuda", was_compiled or iterations >= COMPILE_FROM_ITERATIONS
+    cuda = device.type == "cuda"
+    wants_compiling = was_compiled or iterations >= COMPILE_FROM_ITERATIONS
     return Tuning(
         cuda_graphs=cuda and choose(agent.cuda_graphs, True),
         bfloat16=choose(agent.bfloat16, _has_bfloat16(device)),
-        compile=choose(agent.compile, cuda and is_long and _can_compile(device)),
+        compile=choose(agent.compile, cuda and wants_compiling and _can_compile(device)),
     )
 
 
