@@ -13,7 +13,7 @@ from wheelleg_gym.sim.builtin.dynamics import Articulated, fold_base, fold_limb,
 from wheelleg_gym.sim.builtin.kinematics import base_com_velocity, move_base
 from wheelleg_gym.sim.builtin.readout import publish_motion, record_force
 from wheelleg_gym.sim.builtin.solver import make_solver
-from wheelleg_gym.sim.builtin.team import Team, memory_for, wait_for_team
+from wheelleg_gym.sim.builtin.team import Team, aligned_struct, memory_for, wait_for_team
 
 
 @functools.cache
@@ -24,16 +24,16 @@ def make_advance(num_joints: int, depth: int) -> tuple[Any, wp.Function]:
     ContactRows, JointRow = solver.ContactRows, solver.JointRow
     InertiaMemory, ContactMemory = wp.types.vector(36 * num_links, float), memory_for(MAX_CONTACTS, ContactRows)
 
-    @wp.struct
+    @aligned_struct
     class Workspace:
         links: memory_for(num_links, Articulated)
         # The contacts' rows take the place of the inertias, so that more robots fit in a GPU's shared memory.
         reused: max(InertiaMemory, ContactMemory, key=ctypes.sizeof)
+        base_factor: wp.spatial_matrix
+        chosen: wp.types.matrix((MAX_CONTACTS, 2), int)
         joint_rows: memory_for(num_joints, JointRow)
         forces: wp.types.matrix((num_links, 3), float)
-        chosen: wp.types.matrix((MAX_CONTACTS, 2), int)
         contact_count: int
-        base_factor: wp.spatial_matrix
 
     @wp.func
     def advance(

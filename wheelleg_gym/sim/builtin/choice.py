@@ -6,7 +6,7 @@ from wheelleg_gym.sim.builtin.data import Robots, contact_gap
 
 MAX_CONTACTS = 12  # solved at once for one robot
 READ_AHEAD = 10  # a GPU waits as long for this many reads as for one
-CountsAhead = wp.types.vector(READ_AHEAD, int)
+COUNT_BITS = 3  # so that many counts share a register
 
 
 @wp.func
@@ -26,11 +26,11 @@ def choose_contacts(robots: Robots, robot: int, chosen: wp.array[wp.vec2i]) -> i
     count = int(0)
     num_colliders = robots.contact_count.shape[1]
     for first in range(0, num_colliders, READ_AHEAD):
-        counts = CountsAhead()
+        counts = int(0)
         for ahead in range(READ_AHEAD):
-            counts[ahead] = robots.contact_count[robot, wp.min(first + ahead, num_colliders - 1)]
+            counts |= robots.contact_count[robot, wp.min(first + ahead, num_colliders - 1)] << (COUNT_BITS * ahead)
         for collider in range(first, wp.min(first + READ_AHEAD, num_colliders)):
-            for slot in range(counts[collider - first]):
+            for slot in range(counts >> (COUNT_BITS * (collider - first)) & ((1 << COUNT_BITS) - 1)):
                 if count < chosen.shape[0]:
                     chosen[count] = wp.vec2i(collider, slot)
                     count += 1

@@ -8,9 +8,10 @@ import warp as wp
 
 from wheelleg_gym.sim.builtin.data import Model, Robots
 from wheelleg_gym.sim.builtin.kinematics import joint_twist, own_axes, place_link, wrench_at
+from wheelleg_gym.sim.builtin.team import aligned_struct
 
 
-@wp.struct
+@aligned_struct
 class Articulated:
     """A link with all that hangs from it, and the joint that carries it."""
 

@@ -25,6 +25,7 @@ from wheelleg_gym.sim.builtin.constraints import (
 from wheelleg_gym.sim.builtin.data import Model, Robots, contact_gap, contact_normal, contact_point
 from wheelleg_gym.sim.builtin.dynamics import Links
 from wheelleg_gym.sim.builtin.kinematics import point_velocity, wrench_at
+from wheelleg_gym.sim.builtin.team import aligned_struct
 
 Wrenches = wp.types.matrix((3, 6), float)
 
@@ -44,7 +45,7 @@ def make_solver(depth: int) -> Solver:
     WhitenedAxes = wp.types.matrix((3, 6 + depth), float)
     Chain = wp.types.vector(depth, wp.uint8)  # links towards the base, which pads the list and has no entry
 
-    @wp.struct
+    @aligned_struct
     class ContactRows:
         rows: WhitenedAxes  # a unit impulse along each contact axis
         axes: wp.mat33
@@ -146,14 +147,20 @@ def make_solver(depth: int) -> Solver:
         velocity = axes * point_velocity(robots.twist[robot, link], contact_point(contact))
         velocity[0] += greatest_approach(contact_gap(contact), model.dt)
         static, sliding = robots.static_friction[robot, collider], robots.sliding_friction[robot, collider]
-        friction = model.ground_friction * contact_friction(static, sliding, velocity)
-        guess = axes * robots.contact_impulse[robot, collider, slot]
         wrenches = Wrenches()
         for axis in range(3):
             wrenches[axis] = wrench_at(contact_point(contact), axes[axis])
         rows, chain = whiten(links, base_factor, link, wrenches, 0.0)
         response = wp.matrix_from_rows(along_rows(rows, rows[0]), along_rows(rows, rows[1]), along_rows(rows, rows[2]))
-        return ContactRows(rows, axes, contact_mass(response), velocity, friction, guess, chain)
+        touch = ContactRows()
+        touch.rows = rows
+        touch.axes = axes
+        touch.mass = contact_mass(response)
+        touch.velocity = velocity
+        touch.friction = model.ground_friction * contact_friction(static, sliding, velocity)
+        touch.impulse = axes * robots.contact_impulse[robot, collider, slot]
+        touch.chain = chain
+        return touch
 
     @wp.func
     def solve(

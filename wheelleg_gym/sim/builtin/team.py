@@ -6,6 +6,7 @@ from typing import Any
 import warp as wp
 
 WARP_THREADS = 32  # a block is one warp, so its teams need not wait for each other
+ALIGNMENT = 16  # bytes that a GPU reads from shared memory at once, if they start at a multiple of this
 
 
 @wp.struct
@@ -19,6 +20,13 @@ def wait_for_team() -> None:
     """After this, each lane sees what the others wrote before it."""
 
 
+def aligned_struct(fields: type) -> Any:
+    """`wp.struct`, padded so that each in an array is aligned."""
+    if missing := -ctypes.sizeof(wp.struct(fields).ctype) % ALIGNMENT:
+        fields.__annotations__["padding"] = wp.types.vector(missing // 4, float)
+    return wp.struct(fields)
+
+
 def memory_for(count: int, struct: Any) -> Any:
     """A vector type to lay an array of structs over. Warp 1.17's `zeros` writes its array three times."""
     return wp.types.vector(count * ctypes.sizeof(struct.ctype) // 4, float)
@@ -29,7 +37,8 @@ def shared_memory(struct: Any, count: int, lanes: int) -> wp.Function:
     words = count * ctypes.sizeof(struct.ctype) // 4
 
     @wp.func_native(
-        f"__shared__ float memory[{WARP_THREADS // lanes}][{words}]; return (wp::uint64)memory[threadIdx.x / {lanes}];"
+        f"__shared__ __align__({ALIGNMENT}) float memory[{WARP_THREADS // lanes}][{words}];"
+        f"return (wp::uint64)memory[threadIdx.x / {lanes}];"
     )
     def address() -> wp.uint64: ...
 
