@@ -117,7 +117,7 @@ class Task:
 
         self._nobody = ~batch.everyone
         self._was_reset = False
-        self._drawing = SideStream(self.device)
+        self._aside = SideStream(self.device)
         terms = [*self.terminations.terms, *self.rewards.terms, *self.observer.terms]
         self._run_targets = Stretch(self._targets, [], batch)
         self._run_outcome = Stretch(self._outcome, terms, batch)
@@ -130,12 +130,12 @@ class Task:
     def step(self, actions: Tensor) -> StepOutput:
         """One control step. `_targets`, `_outcome` and `_observations` are plain PyTorch, and can be compiled."""
         self._set_targets(actions)
-        with self._drawing.fork():
+        self.sim.step()
+        with self._aside.fork():
             self.observer.draw_noise()
             self.batch.roll()
-        self.sim.step()
         self._scan()
-        self._drawing.join()
+        self._aside.join()
         self._run_outcome()
         self._move_robots()
         self._run_observations()
@@ -206,9 +206,12 @@ class Task:
         """Hand the planned resets and pushes to the simulator."""
         if self.batch.any(self._starting):
             start = self.spawner.start
+            with self._aside.fork():
+                if not self._is_plane:
+                    self._scanner.restart(self._starting, start)
             self._clearance.lift(self._starting, start.root_pos_w, start.root_quat_w)
             self.sim.reset(self._starting, start)
-            self._scan(self._starting)
+            self._aside.join()
         if self.pushes.enabled and self.batch.any(self.pushes.due):
             self.sim.push(self.pushes.due, self.pushes.velocity_change_w)
 
@@ -225,9 +228,9 @@ class Task:
     def _observations(self) -> None:
         self.observer.observe(self.output.policy_obs, self.output.critic_obs)
 
-    def _scan(self, mask: Tensor | None = None) -> None:
+    def _scan(self) -> None:
         if not self._is_plane:
-            self._scanner.update(mask)
+            self._scanner.update()
 
     # The same step in phases, for a simulator that owns the loop:
     # apply_actions, physics, evaluate_step, observe (for final observations), restart, observe.

@@ -8,13 +8,13 @@ from torch import Tensor
 from wheelleg_gym.kernels import FAST_CPU_OPTIONS, BatchLaunch, as_warp, launch
 from wheelleg_gym.robot.geometry import surface_points
 from wheelleg_gym.robot.model import Robot
-from wheelleg_gym.sim.protocol import RobotState, Scene
+from wheelleg_gym.sim.protocol import EpisodeStart, RobotState, Scene
 from wheelleg_gym.terrain.ground import STRIP_CELLS, Ground, cover_with_blocks, field_height, ground_height, ground_on
 
 wp.set_module_options(FAST_CPU_OPTIONS | {"default_grid_stride": False})
 
 SPAWN_CLEARANCE = 0.01  # m
-Points = wp.types.vector(STRIP_CELLS, float)  # one coordinate of as many as a CPU takes at once
+SCAN_WIDTHS = {"cpu": STRIP_CELLS, "cuda": 4}  # points that a thread takes at once
 
 
 def _lanes(device: torch.device, wanted: int) -> int:
@@ -22,35 +22,45 @@ def _lanes(device: torch.device, wanted: int) -> int:
     return wanted if device.type == "cuda" else 1
 
 
-@wp.kernel(enable_backward=False)
-def _scan(
-    first: int,
-    lanes: int,
-    ground: Ground,
-    offsets: wp.array2d[Points],
-    mask: wp.array[wp.bool],
-    root_pos_w: wp.array[wp.vec3],
-    root_quat_w: wp.array[wp.quat],
-    heights_out: wp.array2d[float],
-) -> None:
-    index, lane = wp.tid()
-    robot = first + index
-    if not mask[robot]:
-        return
-    forward = wp.quat_rotate(root_quat_w[robot], wp.vec3(1.0, 0.0, 0.0))
-    heading = wp.normalize(wp.vec2(forward[0], forward[1]))
-    centre = root_pos_w[robot]
-    for group in range(lane, offsets.shape[0], lanes):
-        x = Points(centre[0]) + heading[0] * offsets[group, 0] - heading[1] * offsets[group, 1]
-        y = Points(centre[1]) + heading[1] * offsets[group, 0] + heading[0] * offsets[group, 1]
-        heights, point = Points(), int(0)  # noqa: RUF046, UP018 (a variable, not a constant)
-        while point < STRIP_CELLS:
-            heights[point] = field_height(ground.field, wp.vec2(x[point], y[point]))
-            point += 1
-        for slot in range(STRIP_CELLS):
-            column = slot * offsets.shape[0] + group  # so that a GPU's neighbouring threads have neighbouring points
-            if column < heights_out.shape[1]:
-                heights_out[robot, column] = cover_with_blocks(ground.blocks, wp.vec2(x[slot], y[slot]), heights[slot])
+def _make_scan(width: int) -> wp.Kernel:
+    Points = wp.types.vector(width, float)  # one coordinate of each
+
+    @wp.kernel(enable_backward=False)
+    def scan(
+        first: int,
+        lanes: int,
+        ground: Ground,
+        offsets: wp.array2d[Points],
+        mask: wp.array[wp.bool],
+        root_pos_w: wp.array[wp.vec3],
+        root_quat_w: wp.array[wp.quat],
+        heights_out: wp.array2d[float],
+    ) -> None:
+        index, lane = wp.tid()
+        robot = first + index
+        if not mask[robot]:
+            return
+        forward = wp.quat_rotate(root_quat_w[robot], wp.vec3(1.0, 0.0, 0.0))
+        heading = wp.normalize(wp.vec2(forward[0], forward[1]))
+        centre = root_pos_w[robot]
+        for group in range(lane, offsets.shape[0], lanes):
+            x = Points(centre[0]) + heading[0] * offsets[group, 0] - heading[1] * offsets[group, 1]
+            y = Points(centre[1]) + heading[1] * offsets[group, 0] + heading[0] * offsets[group, 1]
+            heights, point = Points(), int(0)  # noqa: RUF046, UP018 (a variable, not a constant)
+            while point < width:
+                heights[point] = field_height(ground.field, wp.vec2(x[point], y[point]))
+                point += 1
+            for slot in range(width):
+                column = slot * offsets.shape[0] + group  # so that neighbouring threads have neighbouring points
+                if column < heights_out.shape[1]:
+                    heights_out[robot, column] = cover_with_blocks(
+                        ground.blocks, wp.vec2(x[slot], y[slot]), heights[slot]
+                    )
+
+    return scan
+
+
+_SCANS = {kind: _make_scan(width) for kind, width in SCAN_WIDTHS.items()}
 
 
 class HeightScanner:
@@ -59,21 +69,26 @@ class HeightScanner:
     def __init__(self, scene: Scene, state: RobotState, offsets_xy: np.ndarray) -> None:
         self.heights = torch.zeros(scene.num_envs, len(offsets_xy), device=scene.device)
         self._device = device = scene.device
-        padded = np.pad(offsets_xy, ((0, -len(offsets_xy) % STRIP_CELLS), (0, 0)))
-        groups = padded.reshape(STRIP_CELLS, -1, 2).transpose(1, 2, 0)
+        self._kernel, width = _SCANS[device.type], SCAN_WIDTHS[device.type]
+        padded = np.pad(offsets_xy, ((0, -len(offsets_xy) % width), (0, 0)))
+        groups = padded.reshape(width, -1, 2).transpose(1, 2, 0)
         offsets = torch.tensor(groups, dtype=torch.float32, device=device).contiguous()
         self._lanes = lanes = _lanes(device, len(groups))
-        self._inputs = [lanes, ground_on(scene.terrain, device), as_warp(offsets, Points)]
-        self._robots = [as_warp(state.root_pos_w, wp.vec3), as_warp(state.root_quat_w, wp.quat), as_warp(self.heights)]
-        everyone = as_warp(torch.ones(scene.num_envs, dtype=torch.bool, device=device))
-        arguments = [*self._inputs, everyone, *self._robots]
-        self._scan_all = BatchLaunch(_scan, arguments, scene.num_envs, device, lambda robots: (robots, lanes))
+        self._inputs = [lanes, ground_on(scene.terrain, device), as_warp(offsets, wp.types.vector(width, float))]
+        everyone = torch.ones(scene.num_envs, dtype=torch.bool, device=device)
+        arguments = self._arguments(everyone, state)
+        self._scan_all = BatchLaunch(self._kernel, arguments, scene.num_envs, device, lambda robots: (robots, lanes))
 
-    def update(self, mask: Tensor | None = None) -> None:
-        if mask is None:
-            self._scan_all()
-        else:
-            launch(_scan, (len(mask), self._lanes), [0, *self._inputs, as_warp(mask), *self._robots], self._device)
+    def update(self) -> None:
+        self._scan_all()
+
+    def restart(self, mask: Tensor, start: EpisodeStart) -> None:
+        """Scan where the masked robots are about to start. How high they start does not matter."""
+        launch(self._kernel, (len(mask), self._lanes), [0, *self._arguments(mask, start)], self._device)
+
+    def _arguments(self, mask: Tensor, robots: RobotState | EpisodeStart) -> list[object]:
+        pose = as_warp(robots.root_pos_w, wp.vec3), as_warp(robots.root_quat_w, wp.quat)
+        return [*self._inputs, as_warp(mask), *pose, as_warp(self.heights)]
 
 
 @wp.kernel(enable_backward=False)
@@ -123,7 +138,7 @@ class SpawnClearance:
 
     def lift(self, mask: Tensor, root_pos_w: Tensor, root_quat_w: Tensor) -> None:
         """Raise the masked robots' `root_pos_w` in place, as far as their default pose needs."""
-        lanes = _lanes(self._device, 64)
+        lanes = _lanes(self._device, 128)
         pose = [as_warp(root_quat_w.contiguous(), wp.quat), as_warp(root_pos_w.contiguous(), wp.vec3)]
         arguments = [lanes, self._ground, self._underside_b, as_warp(mask), *pose, as_warp(root_pos_w[:, 2])]
         launch(_lift, (len(mask), lanes), arguments, self._device)
