@@ -23,19 +23,21 @@ class Tiling(NamedTuple):
         return cdiv(height, self.HEIGHT) * cdiv(width, self.WIDTH)
 
 
-WIDE, NARROW, ALONG_ROWS = Tiling(64, 128, 64, 4, 3), Tiling(64, 64, 64, 4, 3), Tiling(64, 128, 64, 4, 4)
+FORWARD, BACKWARD, ALONG_ROWS = Tiling(128, 128, 64, 8, 3), Tiling(64, 128, 32, 4, 4), Tiling(64, 128, 64, 4, 4)
+SMALL = Tiling(64, 64, 64, 4, 3)
 PROGRAMS = 128  # about as many as a large GPU has multiprocessors
 MAX_PARTS = 48
+MANY_ROWS = 2**16  # from here on, twice as many parts of a gradient repay the cost of adding them up
 
 
-def _tiling(height: int, width: int) -> Tiling:
-    return WIDE if width >= WIDE.WIDTH and WIDE.tiles(height, width) >= 2 * PROGRAMS else NARROW
+def _tiling(large: Tiling, height: int, width: int) -> Tiling:
+    return large if width >= large.WIDTH and large.tiles(height, width) >= PROGRAMS else SMALL
 
 
 @torch.library.custom_op("wheelleg::layer_forward", mutates_args=())
 def _forward(x: Tensor, weight: Tensor, bias: Tensor, activation: str) -> Tensor:
     y = _allocate_forward(x, weight, bias, activation)
-    tiling = _tiling(*y.shape)
+    tiling = _tiling(FORWARD, *y.shape)
     kernels.forward[(tiling.tiles(*y.shape),)](
         x, weight, bias, y, *x.shape, len(weight), activation, **tiling._asdict()
     )
@@ -49,7 +51,7 @@ def _allocate_forward(x: Tensor, weight: Tensor, bias: Tensor, activation: str) 
 @torch.library.custom_op("wheelleg::layer_backward", mutates_args=())
 def _backward(gradient: Tensor, weight: Tensor, x: Tensor, activation: str) -> Tensor:
     result = _allocate_backward(gradient, weight, x, activation)
-    tiling = _tiling(*x.shape)
+    tiling = _tiling(BACKWARD, *x.shape)
     launch = kernels.backward[(tiling.tiles(*x.shape),)]
     launch(gradient, weight, x, result, *x.shape, len(weight), activation, **tiling._asdict())
     return result
@@ -70,7 +72,8 @@ def _gradient_parts(gradient: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
 
 def _allocate_gradient_parts(gradient: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
     outputs, inputs = gradient.shape[1], x.shape[1]
-    parts = min(cdiv(PROGRAMS, ALONG_ROWS.tiles(outputs, inputs)), MAX_PARTS)  # that the rows are split into
+    programs = 2 * PROGRAMS if len(x) >= MANY_ROWS else PROGRAMS
+    parts = min(cdiv(programs, ALONG_ROWS.tiles(outputs, inputs)), MAX_PARTS)  # that the rows are split into
     return x.new_empty(parts, outputs, inputs, dtype=torch.float32), x.new_empty(parts, outputs, dtype=torch.float32)
 
 
