@@ -5,6 +5,7 @@ import warnings
 
 import pytest
 import torch
+from support.environments import make_envs, needs_cuda
 from support.scripted import idle, scripted_task
 
 from wheelleg_gym.build import load_task
@@ -52,6 +53,12 @@ def _doubled(x):
 
 def compiles_a_helper(s):
     return _doubled(s.planar_speed)
+
+def speed(s):
+    return s.planar_speed
+
+def jitters(s):
+    return s.planar_speed + torch.rand_like(s.planar_speed)
 
 def halves_the_state(s):
     speeds = s.state.joint_vel[:, 4:]
@@ -151,6 +158,35 @@ def test_a_term_that_defeats_the_compiler_still_runs_once_a_step_and_is_named(ta
     with pytest.warns(SlowTermWarning, match="rewards.own.* cannot be compiled"):
         idle(task, 2)
     assert earned(task, "own") == pytest.approx([0.02 * 2]) and task.episode_length.tolist() == [2]
+
+
+@needs_cuda
+@pytest.mark.parametrize(
+    ("function", "factor", "captured", "slow"),
+    [
+        ("speed", 1, True, False),
+        ("jitters", 1, True, False),
+        ("untraceable", 1, True, True),
+        ("compiles_a_helper", 2, True, True),
+        ("branches", -1, False, True),
+    ],
+)
+def test_a_term_is_computed_afresh_at_each_step_on_a_gpu(task_file, function, factor, captured, slow):
+    overrides, excess = reward(function), []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", SlowTermWarning)
+        envs = make_envs(8, overrides, "cuda", task=task_file, compile=True).unwrapped
+        envs.reset(seed=0)
+        for _ in range(6):
+            envs.step(torch.zeros(8, 8))
+            speed = envs.task.sim.state.root_lin_vel_b[:, :2].norm(dim=1).cpu()
+            excess.append(torch.tensor(earned(envs.task, "own")) / 0.02 - factor * speed)
+    assert envs.driver._step.captured == captured
+    assert any("rewards.own" in str(warning.message) for warning in caught) == slow
+    if function == "jitters":
+        assert torch.stack(excess).std() > 0.2 and (excess[-1] - excess[-2]).abs().min() > 1e-4
+    else:
+        assert torch.stack(excess).abs().max() < 1e-4
 
 
 @pytest.mark.parametrize(
