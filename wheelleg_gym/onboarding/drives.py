@@ -11,6 +11,7 @@ from wheelleg_gym.robot.model import RobotModel
 
 _BUCKLING_MARGIN = 3.0  # a loaded leg on a free wheel folds below a stiffness of load x length
 _MOST_SAG = 0.1  # rad, under the robot's weight
+_MOST_SPLAY = 0.125  # rad, when a wheel scrubs sideways in a turn with a friction of 1
 _STABILITY_MARGIN = 1.5  # armature alone keeps the PD law stable, in any pose and with randomised gains
 _SPEED_PER_ACTION = 0.5  # m/s
 _LEAST_TOP_SPEED = 0.5  # m/s: a wheel limit below this is a placeholder
@@ -24,19 +25,22 @@ def size_actuators(physique: Physique, dt: float, notes: list[str]) -> dict[str,
     sideways = set(range(len(model.joints))) - pitch - set(wheels)
     torques = np.abs(mechanics.holding_torques(model, physique.pose))
     moment = physique.wheel_load * physique.leg_length
-    stiffness = rounded(max(_BUCKLING_MARGIN * moment, torques.max() / _MOST_SAG))
-    damping = rounded(stiffness * 0.035 * np.sqrt(physique.leg_length))
+    leg_stiffness = max(_BUCKLING_MARGIN * moment, torques.max() / _MOST_SAG)
+    hip_stiffness = leg_stiffness if physique.balancing else max(leg_stiffness, moment / _MOST_SPLAY)
     delay = [0, 2 if physique.balancing else 4]
 
     groups: dict[str, dict[str, Any]] = {}
     # Legs this stiff need small action scales, or exploration makes the wheels hop.
-    for name, members, scale in (("hips", sorted(sideways), 0.08), ("legs", sorted(pitch), 0.15)):
+    for name, members, scale, stiffness in (
+        ("hips", sorted(sideways), 0.08, rounded(hip_stiffness)),
+        ("legs", sorted(pitch), 0.15, rounded(leg_stiffness)),
+    ):
         if members:
             groups[name] = {
                 "joints": [model.joints[joint].name for joint in members],
                 "action_scale": scale,
                 "stiffness": stiffness,
-                "damping": damping,
+                "damping": rounded(stiffness * 0.035 * np.sqrt(physique.leg_length)),
             } | _missing_limits(model, members, (torques[members].max(), 2 * moment), (1.0, 20.0), notes)
 
     # Balancing needs wheels that follow their targets sooner.
