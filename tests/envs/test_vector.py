@@ -60,6 +60,14 @@ def test_the_modes_agree_on_how_an_episode_ends():
         np.testing.assert_allclose(same[4]["final_info"]["critic_obs"], other[4]["critic_obs"], atol=1e-2)
 
 
+def test_max_episode_steps_replaces_the_tasks_time_limit():
+    envs = make_envs(max_episode_steps=5)
+    envs.reset(seed=0)
+    assert [envs.step(np.zeros((4, 8)))[3].all() for _ in range(5)] == [False] * 4 + [True]
+    with pytest.raises(InputError, match="max_episode_steps"):
+        make_envs(max_episode_steps=2.5)
+
+
 def test_a_reset_mask_restarts_only_its_robots():
     envs = make_envs(autoreset_mode="disabled")
     before = run(envs, EPISODE_STEPS - 1)[-1][0]

@@ -16,6 +16,8 @@ from wheelleg_gym.compilation import Compiled
 from wheelleg_gym.config.loader import Overrides
 from wheelleg_gym.config.validation import check_choice
 from wheelleg_gym.errors import InputError
+from wheelleg_gym.task.arguments import whole_number
+from wheelleg_gym.task.config import MAX_EPISODE_STEPS
 from wheelleg_gym.task.task import Autoreset, Task
 
 ACTION_RANGE = 10.0  # the useful range, declared so that algorithms scale to it; only the task's clip is enforced
@@ -43,6 +45,7 @@ class TaskDriver:
         output: str = "numpy",
         render_mode: str | None = None,
         compile: bool | None = None,
+        max_episode_steps: int | None = None,
     ) -> None:
         check_choice("output", output, ("numpy", "torch"))
         if render_mode is not None:
@@ -50,6 +53,9 @@ class TaskDriver:
         self.output = output
         self.render_mode = render_mode
         self.spec = task.with_overrides(overrides) if isinstance(task, TaskSpec) else load_task(task, overrides)
+        if max_episode_steps is not None:
+            steps = whole_number(max_episode_steps, "max_episode_steps", MAX_EPISODE_STEPS)
+            self.spec = self.spec.with_overrides({"episode_length_s": steps * self.spec.config.sim.control_period})
         count = self.spec.config.num_envs if num_envs is None else num_envs
         self.task = make_task(self.spec, count, backend, device, seed=secrets.randbelow(SEEDS))
         self.task.autoreset = autoreset
