@@ -30,6 +30,7 @@ class AdamState(Part):
 class RankState(Part):
     task: dict[str, Any]  # robots, curricula, statistics and the task's random streams
     generator: Tensor  # the stream of the action noise and the shuffling
+    default_generator: Tensor | None = None  # PyTorch's own, from which a custom term may draw
 
 
 class Checkpoint(Part):

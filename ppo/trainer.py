@@ -40,11 +40,13 @@ class Trainer:
         self.tuning = choose_tuning(agent, device, plan.iterations, was_compiled)
 
         # Hashed, so that no two ranks, resumed runs or neighbouring seeds share a stream.
-        task_seed, learner_seed = np.random.SeedSequence([agent.seed, ranks.rank, self.iteration]).generate_state(2)
-        self.generator = torch.Generator(device).manual_seed(int(learner_seed))
+        seeds = np.random.SeedSequence([agent.seed, ranks.rank, self.iteration])
+        task_seed, learner_seed, terms_seed = map(int, seeds.generate_state(3))
+        self.generator = torch.Generator(device).manual_seed(learner_seed)
+        self._default_generator = _default_generator(device).manual_seed(terms_seed)
         if plan.spec.config.num_envs > SLOW_TO_BUILD:
             self._check_memory(make_task(plan.spec, 1, device=device))
-        self.task = task = make_task(plan.spec, plan.spec.config.num_envs, plan.backend, device, int(task_seed))
+        self.task = task = make_task(plan.spec, plan.spec.config.num_envs, plan.backend, device, task_seed)
         try:
             self._build_learner(source)
             self._start_robots(source)
@@ -60,6 +62,9 @@ class Trainer:
             collector.compile()
             self.learner.compile()
             task.compile()
+        saved = source.checkpoint.ranks[ranks.rank].default_generator if source and not self.restart_reason else None
+        if saved is not None:  # only now, as building and compiling try the terms out
+            self._default_generator.set_state(saved)
 
         graphed = partial(Graphed, device=device, generators=[self.generator, *task.generators], warmup=1)
         self._collect = graphed(collector.collect, enabled=self.tuning.cuda_graphs and task.capturable)
@@ -90,7 +95,11 @@ class Trainer:
     def checkpoint(self, command: str) -> Checkpoint:
         """A copy of everything, on the CPU. Every rank must call this."""
         plan, optimizer = self.plan, self.learner.optimizer
-        own = RankState(task=_copy_to_cpu(self.task.state_dict()), generator=self.generator.get_state())
+        own = RankState(
+            task=_copy_to_cpu(self.task.state_dict()),
+            generator=self.generator.get_state(),
+            default_generator=self._default_generator.get_state(),
+        )
         return Checkpoint(
             iteration=self.iteration,
             task=plan.spec.to_dict(),
@@ -145,6 +154,13 @@ class Trainer:
                 self.generator.set_state(saved.generator)
             except (KeyError, RuntimeError, TypeError) as error:
                 raise damaged(source.path, f"its robots do not fit its task: {type(error).__name__}") from error
+
+
+def _default_generator(device: torch.device) -> torch.Generator:
+    if device.type == "cpu":
+        return torch.default_generator
+    torch.cuda.init()
+    return torch.cuda.default_generators[device.index]
 
 
 class _Stopwatch:

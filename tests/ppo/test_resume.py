@@ -32,6 +32,17 @@ def test_two_halves_equal_the_whole_bit_for_bit(tiny_run):
     assert_same_checkpoint(Path("whole/model_4.pt"), Path("task named again/model_4.pt"))
 
 
+def test_a_custom_terms_random_numbers_follow_the_seed_and_a_resume():
+    Path("dice.py").write_text("import torch\ndef roll(s): return torch.rand_like(s.command)")
+    Path("task.yaml").write_text(f"extends: {SMOOTH}\nobservations: {{policy: {{roll: {{function: 'dice:roll'}}}}}}")
+    words = *TINY, "--task", "task.yaml"
+    run(*words, "--log_dir", "whole", iterations=4)
+    run(*words, "--log_dir", "halves")
+    torch.rand(1)
+    run("--resume", "--log_dir", "halves", "--allow_module", "dice")
+    assert_same_checkpoint(Path("whole/model_4.pt"), Path("halves/model_4.pt"))
+
+
 def test_the_seed_decides_the_weights_in_fresh_processes():
     runs = [processes.Process(target=run, args=(*TINY, "--seed", 1, "--log_dir", Path.cwd() / name)) for name in "ab"]
     for process in runs:
