@@ -32,7 +32,7 @@ def size_actuators(physique: Physique, dt: float, notes: list[str]) -> dict[str,
     groups: dict[str, dict[str, Any]] = {}
     # Legs this stiff need small action scales, or exploration makes the wheels hop.
     for name, members, scale, stiffness in (
-        ("hips", sorted(sideways), 0.08, rounded(hip_stiffness)),
+        ("hips", sorted(sideways), 0.08 if physique.balancing else 0.04, rounded(hip_stiffness)),
         ("legs", sorted(pitch), 0.15, rounded(leg_stiffness)),
     ):
         if members:
