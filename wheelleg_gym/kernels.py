@@ -2,7 +2,9 @@
 
 import functools
 import os
+import signal
 import tempfile
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import pairwise
@@ -83,6 +85,14 @@ def compile_in_background(kernel: wp.Kernel, device: torch.device, block: int) -
         _compiling[kernel, device] = _thread_pool(2).submit(kernel.module.load, str(device), block)
 
 
+def _renew_signal_handlers() -> None:
+    """CUDA 12's compiler puts back the signal handlers that it found, and so drops any that were set while it ran."""
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if (handler := signal.getsignal(number)) is not None:
+                signal.signal(number, handler)
+
+
 class BatchLaunch:
     """A kernel bound to its arguments once, to be run over all robots many times.
 
@@ -111,6 +121,7 @@ class BatchLaunch:
         """Bound at the first call, so that nothing waits for `compile_in_background` before it must."""
         if compiling := _compiling.pop((self._kernel, self._device), None):
             compiling.result()
+            _renew_signal_handlers()
         bind = functools.partial(wp.launch, device=str(self._device), block_dim=self._block, record_cmd=True)
         return [bind(self._kernel, self._grid(end - first), [first, *self._arguments]) for first, end in self._bounds]
 

@@ -80,7 +80,7 @@ def step_launches(scene: Scene, model: Model, ground: Ground, robots: Robots) ->
     if scene.device.type == "cpu":
         return [bind(_whole_step_kernel(num_joints, depth), [model, ground, robots])]
     advance_all, lanes = _advance_kernel(num_joints, depth)
-    for kernel in (advance_all, _collide_all):
+    for kernel in (advance_all, _collide_all) if num_colliders else (advance_all,):
         compile_in_background(kernel, scene.device, WARP_THREADS)
     collisions = bind(_collide_all, [model, ground, robots], grid=lambda count: (num_colliders, count, COLLIDER_LANES))
     launches: list[Callable[[], None]] = []
