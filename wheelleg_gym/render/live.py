@@ -83,7 +83,8 @@ class LiveView:
         scene.configure_default_lights(False)
         scene.configure_environment_map(None)
         scene.add_light_hemisphere("/sky", sky_color=(235, 243, 255), ground_color=(150, 150, 140), intensity=1.9)
-        scene.add_light_directional("/sun", color=(255, 247, 232), intensity=2.4, cast_shadow=True, position=tuple(SUN))
+        x, y, z = SUN
+        scene.add_light_directional("/sun", color=(255, 247, 232), intensity=2.4, cast_shadow=True, position=(x, y, z))
         scene.set_background_image(np.full((2, 2, 3), SKY, np.uint8), "png")
         scene.configure_fog(0.45 * reach, 1.25 * reach, color=np.divide(SKY, 255) ** GAMMA)  # it is read as linear
 

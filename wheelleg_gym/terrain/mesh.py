@@ -36,7 +36,7 @@ def terrain_mesh(terrain: Terrain, region: Region | None = None) -> Mesh:
     on_map = (i + first_row >= 0) & (i + first_row < rows) & (j + first_column >= 0) & (j + first_column < columns)
     off_i, off_j = i[~on_map], j[~on_map]
     builder.add_flats(x_cuts, y_cuts, np.zeros(i.shape), np.stack([off_i, off_i + 1, off_j, off_j + 1], axis=1))
-    for a, b in np.argwhere(on_map):
+    for a, b in np.argwhere(on_map).tolist():
         blocks = terrain.blocks and blocks_within(terrain.blocks, x_cuts[a : a + 2], y_cuts[b : b + 2])
         if blocks and not np.isnan(blocks.tops).any():
             _add_blocks(builder, blocks)
