@@ -1,12 +1,15 @@
 # Each target creates the virtual environment that it needs.
 
-PYTHON ?= python3
 VENV ?= .venv
 ISAACLAB_VENV ?= .venv-isaaclab
 
-# Isaac Lab 3 needs Python 3.12: the one on PATH if it runs, or else pyenv's.
-PYTHON312 ?= $(shell python3.12 -c 'import sys; print(sys.executable)' 2>/dev/null \
-	|| PYENV_VERSION=$$(pyenv latest 3.12 2>/dev/null) pyenv which python3.12 2>/dev/null)
+# The Python of a version: the one on PATH if it runs, or else pyenv's.
+find-python = $(shell python$(1) -c 'import sys; print(sys.executable)' 2>/dev/null \
+	|| PYENV_VERSION=$$(pyenv latest $(1) 2>/dev/null) pyenv which python$(1) 2>/dev/null)
+
+# Not plain python3, which may be 3.15: ONNX Runtime has no build for that yet.
+PYTHON ?= $(or $(call find-python,$(shell cat .python-version)),$(call find-python,3.13),$(PYTHON312))
+PYTHON312 ?= $(call find-python,3.12)
 
 .PHONY: train demo test test-isaaclab lint $(VENV) $(ISAACLAB_VENV)
 
@@ -34,6 +37,7 @@ $(VENV): $(VENV)/installed-dev
 $(ISAACLAB_VENV): $(ISAACLAB_VENV)/installed
 
 $(VENV)/bin/pip:
+	@test -n "$(PYTHON)" || { echo "error: wheelleg-gym needs Python 3.12 to 3.14; install one, or set PYTHON" >&2; exit 2; }
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed: setup.cfg | $(VENV)/bin/pip

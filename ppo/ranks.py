@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,8 +14,6 @@ from torch import distributed as dist
 from ppo.faults import TrainingStopped
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.resources import choose_device
-
-T = TypeVar("T")
 
 PATIENCE = timedelta(minutes=5)  # for a silent rank; longer than a cold start
 
@@ -64,7 +62,7 @@ class Ranks:
         self.reduce(votes)
         return bool(votes)
 
-    def gather(self, value: T) -> list[T]:
+    def gather[T](self, value: T) -> list[T]:
         """Every rank's value, by rank."""
         values = [value] * self.size
         if self.connected:

@@ -3,17 +3,14 @@
 import gc
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Generic, TypeVar
 
 import torch
 import warp as wp
 
 from wheelleg_gym.kernels import warp_stream
 
-T = TypeVar("T")
 
-
-class Graphed(Generic[T]):
+class Graphed[T]:
     """Calls a function without arguments: eagerly on a CPU, and as one CUDA graph on a GPU.
 
     Every call does the function's work exactly once. The first `warmup` calls run eagerly, so that kernels compile

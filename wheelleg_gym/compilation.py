@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -13,7 +13,6 @@ from torch.overrides import TorchFunctionMode
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import _disable_current_modes
 
-T = TypeVar("T")
 Backend = Callable[[GraphModule, list[Tensor]], Callable[..., Sequence[Tensor]]]
 
 OPTIONS: dict[str, Any] = {
@@ -45,7 +44,7 @@ def inductor(graph: GraphModule, inputs: list[Tensor], **options: Any) -> Callab
     return standalone_compile(graph, [*inputs], dynamic_shapes="from_example_inputs", options=patches)
 
 
-class Compiled(Generic[T]):
+class Compiled[T]:
     """Calls a function of tensors as one compiled graph, which is traced at the first call with each set of shapes.
 
     As in a CUDA graph, its Python runs only then, and the other tensors that it uses must be updated in place. Unlike

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from wheelleg_gym.config.extensions import note_modules_beside
-from wheelleg_gym.config.validation import S, suggest, validate
+from wheelleg_gym.config.validation import suggest, validate
 from wheelleg_gym.config.yaml_text import format_yaml, parse_yaml, read_yaml
 from wheelleg_gym.errors import InputError
 from wheelleg_gym.registry import CONFIG_FOLDER, task_files
@@ -19,13 +19,13 @@ PATH_SUFFIXES = (".urdf", ".xacro", ".npy", ".yaml", ".yml")
 Overrides = Mapping[str, Any]
 
 
-def load_settings(cls: type[S], path: str | Path, overrides: Overrides | None = None) -> S:
+def load_settings[S: BaseModel](cls: type[S], path: str | Path, overrides: Overrides | None = None) -> S:
     """Read a file, given by path, task id or packaged name such as `agents/quick`, and apply the overrides."""
     data = _apply_file({}, find_file(path), (), [])
     return validate(cls, _apply_overrides(data, overrides or {}))
 
 
-def with_overrides(settings: S, overrides: Overrides | None) -> S:
+def with_overrides[S: BaseModel](settings: S, overrides: Overrides | None) -> S:
     return validate(type(settings), _apply_overrides(to_plain(settings), overrides)) if overrides else settings
 
 

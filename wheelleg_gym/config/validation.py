@@ -3,17 +3,15 @@
 import difflib
 import reprlib
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from wheelleg_gym.errors import InputError
 
-S = TypeVar("S", bound=BaseModel)
 
-
-def validate(cls: type[S], data: Any) -> S:
+def validate[S: BaseModel](cls: type[S], data: Any) -> S:
     try:
         settings = cls.model_validate(data)
     except ValidationError as error:

@@ -1,8 +1,7 @@
 """What a reward, termination or observation can read."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -33,18 +32,6 @@ class Sources:
     scan_offset: float
 
 
-def _shared(compute: Callable[["Signals"], Tensor]) -> Any:
-    """A property computed at most once. On Python 3.11 `cached_property` takes a lock, which stops tracing."""
-    name = compute.__name__
-
-    def read(self: "Signals") -> Tensor:
-        if name not in self.known:
-            self.known[name] = compute(self)
-        return self.known[name]
-
-    return property(read, doc=compute.__doc__)
-
-
 class Signals:
     """One instant of every robot: the sources, and quantities derived from them. Terms must not write to any."""
 
@@ -57,103 +44,102 @@ class Signals:
         self.previous_action = sources.previous_action
         self.episode_length = sources.episode_length
         self.dt = sources.dt
-        self.known: dict[str, Tensor] = {}
 
-    @_shared
+    @cached_property
     def roll(self) -> Tensor:
         _, y, z = self.state.gravity_b.neg().unbind(1)
         return torch.atan2(y, z)
 
-    @_shared
+    @cached_property
     def pitch(self) -> Tensor:
         return self.state.gravity_b[:, 0].clamp(-1.0, 1.0).asin()
 
-    @_shared
+    @cached_property
     def uprightness(self) -> Tensor:
         """The cosine of the tilt."""
         return self.state.gravity_b[:, 2].neg()
 
-    @_shared
+    @cached_property
     def upright_gate(self) -> Tensor:
         return self.uprightness.clamp(0.0, 0.7) / 0.7
 
-    @_shared
+    @cached_property
     def planar_velocity(self) -> Tensor:
         return self.state.root_lin_vel_b[:, :2]
 
-    @_shared
+    @cached_property
     def planar_speed(self) -> Tensor:
         return vector_norm(self.planar_velocity, dim=1)
 
-    @_shared
+    @cached_property
     def command_velocity(self) -> Tensor:
         return self.command[:, :2]
 
-    @_shared
+    @cached_property
     def command_speed(self) -> Tensor:
         return vector_norm(self.command_velocity, dim=1)
 
-    @_shared
+    @cached_property
     def command_yaw_rate(self) -> Tensor:
         return self.command[:, 2]
 
-    @_shared
+    @cached_property
     def command_turn_speed(self) -> Tensor:
         return self.command_yaw_rate.abs()
 
-    @_shared
+    @cached_property
     def command_norm(self) -> Tensor:
         return vector_norm(self.command, dim=1)
 
-    @_shared
+    @cached_property
     def speed_error(self) -> Tensor:
         return vector_norm(self.command_velocity - self.planar_velocity, dim=1)
 
-    @_shared
+    @cached_property
     def yaw_rate_error(self) -> Tensor:
         return (self.command_yaw_rate - self.state.root_ang_vel_b[:, 2]).abs()
 
-    @_shared
+    @cached_property
     def speed_along_command(self) -> Tensor:
         """0 where no speed is commanded."""
         return (self.planar_velocity * self.command_velocity).sum(1) / self.command_speed.clamp(min=1e-9)
 
-    @_shared
+    @cached_property
     def joint_offset(self) -> Tensor:
         """(N, joints), from the default pose."""
         return self.state.joint_pos - self.layout.default_joint_pos
 
-    @_shared
+    @cached_property
     def base_height(self) -> Tensor:
         """Above the mean of the ground under the base."""
         return self.state.root_pos_w[:, 2] - self.sources.heights[:, : len(GROUND_PATCH)].mean(1)
 
-    @_shared
+    @cached_property
     def touchdown(self) -> Tensor:
         """(N, wheels) bool: the contact began within this control step."""
         return self._began_this_step(self.state.contact_time)
 
-    @_shared
+    @cached_property
     def liftoff(self) -> Tensor:
         return self._began_this_step(self.state.air_time)
 
-    @_shared
+    @cached_property
     def wheel_pos_w(self) -> Tensor:
         """(N, wheels, 3), of the centres."""
         links, centres = self.layout.wheel_links, self.layout.wheel_centres[None]
         return self.state.link_pos_w[:, links] + to_world(self.state.link_quat_w[:, links], centres)
 
-    @_shared
+    @cached_property
     def wheel_pos_b(self) -> Tensor:
         return self._to_base_axes(self.wheel_pos_w - self.state.root_pos_w[:, None])
 
-    @_shared
+    @cached_property
     def wheel_vel_b(self) -> Tensor:
         """(N, wheels, 3), relative to the base."""
         velocity_b = self._to_base_axes(self.state.link_lin_vel_w[:, self.layout.wheel_links])
         return velocity_b - self.state.root_lin_vel_b[:, None]
 
-    @_shared
+    @cached_property
     def motion(self) -> Tensor:
         """(6, N), for plots: commanded and actual forward speed, the same for yaw rate, then roll and pitch."""
         speed, yaw_rate = self.state.root_lin_vel_b[:, 0], self.state.root_ang_vel_b[:, 2]

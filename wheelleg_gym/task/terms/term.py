@@ -43,7 +43,7 @@ class Term:
         with _HostReads(obstacles), _UnrecordableOps(obstacles), writes:
             value = self(signals)
         self.capture_obstacle = next(iter(obstacles), None)
-        for name, shared in (vars(sources) | vars(sources.state) | vars(sources.layout) | signals.known).items():
+        for name, shared in (vars(sources) | vars(sources.state) | vars(sources.layout) | vars(signals)).items():
             if isinstance(shared, Tensor) and writes.changed(shared):
                 raise InputError(
                     f"{self.setting}: {config.function} changes {name} in place, which the rest of the task reads; "
