@@ -3,9 +3,9 @@ import signal
 import sys
 import time
 
-import pytest
 import torch
 import warp as wp
+from support.environments import needs_cuda_compiler
 from support.training import processes
 
 from wheelleg_gym import kernels
@@ -31,7 +31,7 @@ def set_a_handler_while_cuda_code_compiles(folder):
     signal.raise_signal(signal.SIGTERM)
 
 
-@pytest.mark.skipif(sys.platform == "darwin", reason="Warp has no CUDA compiler on macOS")
+@needs_cuda_compiler
 def test_a_signal_handler_outlasts_a_compilation_in_the_background(tmp_path):
     process = processes.Process(target=set_a_handler_while_cuda_code_compiles, args=(tmp_path,))
     process.start()

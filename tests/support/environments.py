@@ -1,5 +1,7 @@
 """Small environments for tests."""
 
+import sys
+
 import gymnasium
 import pytest
 import torch
@@ -10,6 +12,7 @@ EPISODE_STEPS = 3
 SHORT_EPISODES = SMALL_MAP | {"episode_length_s": EPISODE_STEPS * 0.02}
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+needs_cuda_compiler = pytest.mark.skipif(sys.platform == "darwin", reason="Warp has no CUDA compiler on macOS")
 
 
 def make_env(overrides=SMALL_MAP, device="cpu", **keywords):

@@ -1,10 +1,9 @@
 """Warp compiles for CUDA without a GPU, so a machine that cannot run the GPU's own kernels still builds them."""
 
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
 import warp as wp
+from support.environments import needs_cuda_compiler
 
 from wheelleg_gym.kernels import start_warp
 from wheelleg_gym.sim.builtin import step
@@ -12,7 +11,7 @@ from wheelleg_gym.sim.builtin import step
 HOPPER = 90
 
 
-@pytest.mark.skipif(sys.platform == "darwin", reason="Warp has no CUDA compiler on macOS")
+@needs_cuda_compiler
 def test_the_physics_kernels_compile_for_a_gpu(tmp_path):
     start_warp()
     advance, _ = step._advance_kernel(num_joints=8, depth=2)
